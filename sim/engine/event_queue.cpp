@@ -1,0 +1,106 @@
+#include "sim/engine/event_queue.hpp"
+
+#include <algorithm>
+
+namespace latecomer {
+namespace {
+
+constexpr std::uint64_t epoch_cost = 32;  // in steps along a list
+constexpr std::size_t max_idle_capacity = 8192;
+constexpr int max_shift = 50;
+
+}  // namespace
+
+void EventQueue::insert_sorted(Id& last, Id id) {
+  const Time time = links_[id].event.time;
+  const Time last_time = links_[last].event.time;
+  Id before = last;
+  if (time >= last_time) {
+    last = id;
+  } else {
+    for (; links_[links_[before].next].event.time <= time; before = links_[before].next) ++crowding_;
+  }
+  crowding_ += static_cast<std::uint64_t>(time != last_time);
+  links_[id].next = links_[before].next;
+  links_[before].next = id;
+}
+
+void EventQueue::defer(const Event& event) {
+  const int epoch_bits = shift_ + slot_bits;
+  const auto difference = static_cast<std::uint64_t>(event.time ^ epoch_start_) >> epoch_bits;
+  const auto level = static_cast<std::size_t>(63 - std::countl_zero(difference)) / digit_bits;
+  const auto digit = (static_cast<std::uint64_t>(event.time) >> epoch_bits >> (level * digit_bits)) % 64;
+  if (level >= levels_.size()) levels_.resize(level + 1);
+  levels_[level].used |= std::uint64_t{1} << digit;
+  levels_[level].buckets[digit].push_back(event);
+}
+
+bool EventQueue::open_next_epoch() {
+  sparseness_ += epoch_cost;
+  retune_if_wasteful();
+  if (used_words_ != 0) return true;
+
+  const auto level = std::find_if(levels_.begin(), levels_.end(), [](const Level& each) { return each.used != 0; });
+  if (level == levels_.end()) return false;
+  moving_.swap(level->buckets[static_cast<std::size_t>(std::countr_zero(level->used))]);
+  level->used &= level->used - 1;
+
+  Time earliest = never;
+  for (const Event& event : moving_) earliest = std::min(earliest, event.time);
+  epoch_start_ = earliest >> (shift_ + slot_bits) << (shift_ + slot_bits);
+  floor_ = earliest;
+  for (std::size_t index = 0; index < moving_.size(); ++index) {
+    if (place(moving_[index]) || crowding_ <= 4 * size() + 1024) continue;
+    // A dense cluster would take quadratic time to sort into wide slots.
+    moving_.erase(moving_.begin(), moving_.begin() + static_cast<std::ptrdiff_t>(index) + 1);
+    rebuild(std::max(shift_ - 4, 0));
+    return true;
+  }
+  moving_.clear();
+  if (moving_.capacity() > max_idle_capacity) moving_.shrink_to_fit();
+  return true;
+}
+
+void EventQueue::retune() {
+  const std::uint64_t popped = num_popped_ - popped_at_tuning_;
+  int change = 0;
+  if (crowding_ + sparseness_ > popped / 16) {
+    if (crowding_ > 4 * sparseness_) {
+      change = -std::clamp(static_cast<int>(std::bit_width(crowding_ / (popped + size() + 1))) + 1, 1, 6);
+    } else if (sparseness_ > 4 * crowding_) {
+      change = std::clamp(static_cast<int>(std::bit_width(4 * sparseness_ / (popped + 1))), 1, 8);
+    }
+  }
+  const int shift = std::clamp(shift_ + change, 0, max_shift);
+  if (shift != shift_) rebuild(shift);
+  crowding_ = sparseness_ = 0;
+  popped_at_tuning_ = num_popped_;
+}
+
+void EventQueue::rebuild(int shift) {
+  std::vector<Event> events;
+  events.reserve(size());
+  const auto collect = [&](std::vector<Event>& bucket) {
+    events.insert(events.end(), bucket.begin(), bucket.end());
+    bucket.clear();
+    if (bucket.capacity() > max_idle_capacity) bucket.shrink_to_fit();
+  };
+  while (used_words_ != 0) events.push_back(take_first());
+  for (Level& level : levels_) {
+    for (; level.used != 0; level.used &= level.used - 1) {
+      collect(level.buckets[static_cast<std::size_t>(std::countr_zero(level.used))]);
+    }
+  }
+  collect(moving_);
+
+  shift_ = shift;
+  epoch_start_ = floor_ >> (shift_ + slot_bits) << (shift_ + slot_bits);
+  // In time order, events join the ends of their lists, however crowded those are.
+  const auto in_epoch = [&](const Event& event) { return (event.time - epoch_start_) >> (shift_ + slot_bits) == 0; };
+  const auto end_of_epoch = std::stable_partition(events.begin(), events.end(), in_epoch);
+  std::stable_sort(events.begin(), end_of_epoch, [](const Event& a, const Event& b) { return a.time < b.time; });
+  for (const Event& event : events) place(event);
+  crowding_ = 0;
+}
+
+}  // namespace latecomer

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <type_traits>
+#include <vector>
+
+#include "sim/engine/event_queue.hpp"
+
+namespace latecomer {
+
+/// A member function that events can call; made by `Scheduler::bind`.
+enum class Action : Id {};
+
+/// The clock and the event loop.
+class Scheduler {
+ public:
+  /// `Method` takes one `Id`, or nothing. The object must stay where it is while events can run.
+  template <auto Method, class Object>
+  Action bind(Object* object) {
+    targets_.push_back({&call<Method, Object>, object});
+    return static_cast<Action>(targets_.size() - 1);
+  }
+
+  Time now() const { return now_; }
+  /// `time` must not be in the past. An event at `never` does not run.
+  void at(Time time, Action action, Id argument = 0) { queue_.push({time, static_cast<Id>(action), argument}); }
+  void after(Time delay, Action action, Id argument = 0) { at(later(now_, delay), action, argument); }
+
+  /// Runs up to `num_events`. Returns false once the simulation is over: no event is left, or the next is past the end.
+  bool advance(int num_events);
+  /// Events after this time do not run.
+  void end_at(Time end) { end_ = end < end_ ? end : end_; }
+  /// The running event is the last.
+  void stop() { end_ = -1; }
+
+  /// Whether the simulation ended with events still to come.
+  bool has_reached_end() const { return has_reached_end_; }
+  std::uint64_t num_events() const { return queue_.num_popped(); }
+  std::size_t bytes() const { return queue_.size() * sizeof(Event); }
+
+ private:
+  struct Target {
+    void (*function)(void*, Id);
+    void* object;
+  };
+
+  template <auto Method, class Object>
+  static void call(void* object, Id argument) {
+    if constexpr (std::is_invocable_v<decltype(Method), Object*>) {
+      (static_cast<Object*>(object)->*Method)();
+    } else {
+      (static_cast<Object*>(object)->*Method)(argument);
+    }
+  }
+
+  Time now_ = 0;
+  Time end_ = never - 1;
+  bool has_reached_end_ = false;
+  std::vector<Target> targets_;
+  EventQueue queue_;
+};
+
+}  // namespace latecomer

@@ -1,0 +1,115 @@
+#include "sim/random/distribution.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/base/portable_math.hpp"
+
+namespace latecomer {
+namespace {
+
+// Keeps interpolation and sums of delays finite.
+constexpr double largest_value = 1e18;
+
+Tail tail_at(double probability, bool upper) {
+  const double score = portable::normal_quantile(probability);
+  return {probability, upper, upper ? -score : score};
+}
+
+}  // namespace
+
+struct Distribution::Shape {
+  std::function<double(const Tail&)> quantile;
+  std::vector<double> knots;
+  std::vector<Distribution> parts;
+  std::vector<double> cumulative_shares;
+
+  double at(const Tail& tail) const { return std::clamp(quantile(tail), 0.0, largest_value); }
+  double share(std::size_t part) const {
+    return cumulative_shares[part] - (part > 0 ? cumulative_shares[part - 1] : 0);
+  }
+};
+
+const std::vector<Tail>& Distribution::knot_tails() {
+  static const std::vector<Tail> tails = [] {
+    std::vector<Tail> all;
+    for (const bool upper : {false, true}) {
+      for (std::uint64_t knot = 0; knot < knots_per_tail; ++knot) {
+        all.push_back(tail_at(std::bit_cast<double>((first_position + knot) << fraction_bits) * 0x1p-54, upper));
+      }
+    }
+    return all;
+  }();
+  return tails;
+}
+
+Distribution Distribution::continuous(std::function<double(const Tail&)> quantile) {
+  auto shape = std::make_shared<Shape>();
+  shape->quantile = std::move(quantile);
+  shape->knots.reserve(knot_tails().size());
+  for (const Tail& tail : knot_tails()) shape->knots.push_back(shape->at(tail));
+  Distribution distribution;
+  distribution.knots_ = shape->knots.data();
+  distribution.shape_ = std::move(shape);
+  return distribution;
+}
+
+Distribution Distribution::mixture(const std::vector<Part>& parts) {
+  auto shape = std::make_shared<Shape>();
+  double total = 0;
+  for (const Part& part : parts) {
+    shape->parts.push_back(part.distribution);
+    shape->cumulative_shares.push_back(total += part.weight);
+  }
+  for (double& share : shape->cumulative_shares) share /= total;
+  Distribution distribution;
+  distribution.shape_ = std::move(shape);
+  return distribution;
+}
+
+const Distribution& Distribution::exponential() {
+  static const Distribution unit = continuous([](const Tail& tail) { return -portable::log(tail.above()); });
+  return unit;
+}
+
+double Distribution::computed(std::uint64_t bits) const {
+  if (shape_->parts.empty()) return shape_->at(tail_at(Stream::to_uniform(bits) / 2, (bits & 1) != 0));
+  const std::vector<double>& shares = shape_->cumulative_shares;
+  const auto chosen = std::upper_bound(shares.begin(), shares.end(), Stream::to_uniform(bits));
+  return shape_->parts[static_cast<std::size_t>(chosen - shares.begin())].value(Stream(bits)());
+}
+
+double Distribution::quantile(double probability) const {
+  if (is_constant()) return constant_;
+  if (shape_->parts.empty()) return shape_->at(tail_at(std::min(probability, 1 - probability), probability > 0.5));
+  std::vector<std::pair<double, double>> values_and_shares;
+  for (std::size_t index = 0; index < shape_->parts.size(); ++index) {
+    const Distribution& part = shape_->parts[index];
+    const int slices = part.is_constant() ? 1 : 1000;
+    for (int slice = 0; slice < slices; ++slice) {
+      values_and_shares.emplace_back(part.quantile((slice + 0.5) / slices), shape_->share(index) / slices);
+    }
+  }
+  std::sort(values_and_shares.begin(), values_and_shares.end());
+  for (const auto& [value, share] : values_and_shares) {
+    probability -= share;
+    if (probability <= 0) return value;
+  }
+  return values_and_shares.back().first;
+}
+
+double Distribution::mean() const {
+  if (is_constant()) return constant_;
+  double sum = 0;
+  for (std::size_t part = 0; part < shape_->parts.size(); ++part)
+    sum += shape_->share(part) * shape_->parts[part].mean();
+  const std::vector<Tail>& tails = knot_tails();
+  for (std::size_t knot = 0; knot < shape_->knots.size(); ++knot) {
+    const bool outermost = knot % knots_per_tail == 0;
+    sum += outermost ? tails[knot].probability * shape_->at(tail_at(tails[knot].probability / 3, tails[knot].upper))
+                     : (tails[knot].probability - tails[knot - 1].probability) * (knots_[knot] + knots_[knot - 1]) / 2;
+  }
+  return sum;
+}
+
+}  // namespace latecomer

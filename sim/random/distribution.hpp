@@ -1,0 +1,96 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "sim/base/time.hpp"
+#include "sim/random/stream.hpp"
+
+namespace latecomer {
+
+/// A probability, held as its distance from the nearer end so that the far tail keeps its precision.
+struct Tail {
+  double probability;
+  bool upper;
+  double normal_score;
+
+  /// The probability of a larger value.
+  double above() const { return upper ? probability : 1 - probability; }
+};
+
+/// An immutable distribution of non-negative values, cheap to copy. Delays are in nanoseconds.
+///
+/// A continuous one is drawn from a table of its quantiles, with 32 knots for each halving of either tail. Beyond the
+/// last knot (1 draw in 4,096) the quantile is computed, so the far tail is exact.
+class Distribution {
+ public:
+  struct Part;
+
+  Distribution() = default;
+  explicit Distribution(double constant) : constant_(constant) {}
+  static Distribution continuous(std::function<double(const Tail&)> quantile);
+  static Distribution mixture(const std::vector<Part>& parts);
+  /// With a mean of 1.
+  static const Distribution& exponential();
+
+  /// The value for 64 random bits.
+  double value(std::uint64_t bits) const {
+    if (knots_ == nullptr) return shape_ ? computed(bits) : constant_;
+    // The exponent and leading digits of a double are the index of its knot.
+    const auto position = std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<std::int64_t>(bits >> 11)));
+    const std::uint64_t knot = (position >> fraction_bits) - first_position;
+    if (knot >= knots_per_tail - 1) [[unlikely]]
+      return computed(bits);
+    const double* pair = knots_ + knot + (bits & 1) * knots_per_tail;
+    const auto fraction = static_cast<std::int64_t>(position & ((std::uint64_t{1} << fraction_bits) - 1));
+    return pair[0] +
+           (pair[1] - pair[0]) * (static_cast<double>(fraction) * (1.0 / (std::uint64_t{1} << fraction_bits)));
+  }
+
+  bool is_constant() const { return !shape_; }
+  bool is_zero() const { return is_constant() && constant_ == 0; }
+  /// For a mixture, within 0.1% in probability.
+  double quantile(double probability) const;
+  /// By quadrature; finite even where the true mean is not.
+  double mean() const;
+
+ private:
+  static constexpr int num_octaves = 12;
+  static constexpr int fraction_bits = 52 - 5;
+  static constexpr std::uint64_t knots_per_tail = num_octaves * 32 + 1;
+  static constexpr std::uint64_t first_position = std::uint64_t{1023 + 53 - num_octaves} * 32;
+
+  struct Shape;
+  static const std::vector<Tail>& knot_tails();
+  double computed(std::uint64_t bits) const;
+
+  const double* knots_ = nullptr;
+  double constant_ = 0;
+  std::shared_ptr<const Shape> shape_;
+};
+
+struct Distribution::Part {
+  double weight;
+  Distribution distribution;
+};
+
+/// A distribution with a stream of its own.
+class Sampler {
+ public:
+  Sampler(Distribution distribution, Stream stream) : stream_(stream), distribution_(std::move(distribution)) {}
+
+  double value() { return distribution_.value(stream_()); }
+  Time delay() { return to_time(value()); }
+  /// The same delay each time for the same index.
+  Time delay_at(std::uint64_t index) const { return to_time(distribution_.value(stream_.at(index))); }
+  const Distribution& distribution() const { return distribution_; }
+
+ private:
+  Stream stream_;
+  Distribution distribution_;
+};
+
+}  // namespace latecomer

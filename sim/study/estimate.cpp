@@ -1,0 +1,43 @@
+#include "sim/study/estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/base/portable_math.hpp"
+
+namespace latecomer {
+
+double sorted_quantile(const std::vector<double>& sorted, double share) {
+  const auto count = static_cast<double>(sorted.size());
+  const double position = std::clamp(share * (count + 1) - 1, 0.0, count - 1);
+  const auto below = static_cast<std::size_t>(position);
+  const std::size_t above = std::min(below + 1, sorted.size() - 1);
+  return sorted[below] + (sorted[above] - sorted[below]) * (position - static_cast<double>(below));
+}
+
+Estimate estimate(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  Estimate result;
+  result.count = values.size();
+  if (values.empty()) return result;
+  std::sort(values.begin(), values.end());
+  const auto count = static_cast<double>(values.size());
+  // Summing the excess over the smallest keeps the mean of equal values exact.
+  double excess = 0;
+  for (const double value : values) excess += value == values[0] ? 0 : value - values[0];
+  result.mean = values[0] + excess / count;
+  if (values.size() < 2) return result;
+
+  double squares = 0;
+  for (const double value : values) squares += (value - result.mean) * (value - result.mean);
+  result.deviation = std::sqrt(squares / (count - 1));
+  const double margin =
+      squares > 0 ? portable::student_quantile(count - 1, 0.975) * result.deviation / std::sqrt(count) : 0;
+  result.low = result.mean - margin;
+  result.high = result.mean + margin;
+  result.band_low = sorted_quantile(values, 0.05);
+  result.band_high = sorted_quantile(values, 0.95);
+  return result;
+}
+
+}  // namespace latecomer
