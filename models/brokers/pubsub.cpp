@@ -1,0 +1,138 @@
+#include "models/consumer/consumer.hpp"
+#include "models/publish/client.hpp"
+#include "models/scenario/catalog.hpp"
+#include "models/subscription/pull.hpp"
+#include "models/subscription/subscription.hpp"
+
+namespace latecomer {
+namespace {
+
+/// Publishers use ordering keys if any subscription of the topic asks for order.
+void adapt_publishing(PublishRules& rules, const Section& publisher, const Section& topic, const Scenario& scenario) {
+  for (const Section& subscription : scenario.sections(Kind::subscription)) {
+    if (&scenario.sections(Kind::topic)[subscription.parent()] != &topic || !subscription.flag("ordering")) continue;
+    rules.batches_by_lane = rules.keeps_order = true;
+    rules.max_in_flight = publisher.count("ordered_in_flight");
+    rules.retry_total = never;
+    return;
+  }
+}
+
+PullRules pull_rules(const Consumer& consumer) {
+  const Section& client = consumer.section();
+  const Section& subscription = consumer.subscription().section();
+  if (subscription.text("delivery") == "pull") {
+    return {.polls = true,
+            .poll_interval = client.time("poll_interval"),
+            .max_per_response = client.count("max_messages"),
+            .max_outstanding = client.count("max_outstanding"),
+            .resume_below = client.count("concurrency")};
+  }
+  return {.max_outstanding = client.count("max_outstanding"),
+          .max_outstanding_bytes = to_time(client.number("max_outstanding_bytes")),
+          .ack_delay = client.time("ack_delay"),
+          .max_extension = client.time("lease.max"),
+          .min_extension = subscription.flag("exactly_once") ? 60 * second : 10 * second,
+          .extension_share = client.number("lease.quantile"),
+          .extends_buffered = client.flag("lease.extend_buffered")};
+}
+
+void compose(Subscription& subscription) {
+  const Section& section = subscription.section();
+  const bool pushes = section.text("delivery") == "push";
+  SubscriptionRules& rules = subscription.rules();
+  rules.ack_deadline = section.time("ack_deadline");
+  // A push request is closed at its deadline, and exactly-once refuses an expired ack id.
+  rules.late_acks_count = !pushes && !section.flag("exactly_once");
+  rules.forgets_acks = !section.flag("exactly_once");
+  rules.keeps_lane_order = section.flag("ordering");
+  std::unique_ptr<Store> store = make_queue(subscription);
+  if (section.flag("ordering")) store = make_ordering_gate(subscription, std::move(store));
+  subscription.compose(std::move(store), pushes ? make_push_dispatcher(subscription)
+                                                : std::make_unique<PullDispatcher>(subscription, pull_rules));
+}
+
+void check(const Scenario& scenario) {
+  const std::vector<Section>& subscriptions = scenario.sections(Kind::subscription);
+  std::vector<int> num_consumers(subscriptions.size());
+  for (const Section& consumer : scenario.sections(Kind::consumer)) {
+    const Section& subscription = subscriptions[consumer.parent()];
+    if (subscription.broker() != "pubsub" || subscription.text("delivery") != "push") continue;
+    if (subscription.flag("exactly_once")) {
+      subscription.reject("exactly_once",
+                          R"(Pub/Sub offers exactly-once only with pull; set delivery = "streaming-pull")");
+    }
+    if (++num_consumers[consumer.parent()] > 1) {
+      consumer.reject("subscription",
+                      "a push subscription has one endpoint; use instances, pull delivery or a subscription each");
+    }
+  }
+}
+
+Setting::Defaults client_defaults(Node concurrency, const char* bytes, const char* ack_delay, double quantile) {
+  return {{"concurrency", std::move(concurrency)},
+          {"max_outstanding", 1000},
+          {"max_outstanding_bytes", bytes},
+          {"ack_delay", ack_delay},
+          {"lease.max", "1h"},
+          {"lease.quantile", quantile}};
+}
+
+}  // namespace
+
+void register_pubsub(Catalog& catalog) {
+  catalog.add_broker({"pubsub", "pubsub-push", adapt_publishing, compose});
+  catalog.add_check(check);
+
+  const Declarations subscription = catalog.declare(Kind::subscription).for_brokers({"pubsub"});
+  subscription.add("delivery", Type::choice, "push", Basis::example, "How messages reach the consumer.")
+      .one_of({"push"})
+      .implies("pull", Basis::assumed, {{"requeue", "front"}})
+      .implies("streaming-pull", Basis::assumed, {{"requeue", "front"}});
+  subscription
+      .add("ack_deadline", Type::duration, "unlimited", Basis::off,
+           "How long a delivery may go unanswered before it is repeated.")
+      .range(1e-6, 86400)
+      .or_unlimited();
+  subscription.add("ordering", Type::flag, false, Basis::documented,
+                   "Delivers each key in order. Its publishers then send ordering keys.");
+  subscription.add("exactly_once", Type::flag, false, Basis::documented,
+                   "No redelivery after a successful ack; a late ack fails. Pull only.");
+
+  const Declarations consumer = catalog.declare(Kind::consumer).for_brokers({"pubsub"});
+  consumer
+      .add("client", Type::choice, "none", Basis::off,
+           "The subscriber library, which brings its concurrency, flow control and lease defaults.")
+      .one_of({"none"})
+      .implies("python", Basis::documented, client_defaults(10, "100MiB", "10ms", 0.99))
+      .implies("java", Basis::documented, client_defaults(5, "100MiB", "100ms", 0.999))
+      .implies("go", Basis::documented, client_defaults(1000, "1GB", "100ms", 0.99))
+      .implies("node", Basis::documented, client_defaults("unlimited", "100MiB", "100ms", 0.99));
+  consumer
+      .add("max_outstanding", Type::count, "unlimited", Basis::off, "Pull: the most messages that one instance holds.")
+      .positive()
+      .or_unlimited();
+  consumer
+      .add("max_outstanding_bytes", Type::bytes, "unlimited", Basis::off,
+           "Streaming pull: the most bytes that one instance holds.")
+      .positive()
+      .or_unlimited();
+  consumer.add("ack_delay", Type::duration, "0s", Basis::off,
+               "Streaming pull: how often the client sends the acks that it has gathered.");
+  consumer
+      .add("lease.max", Type::duration, "0s", Basis::off,
+           "Streaming pull: how long the client keeps extending a lease. At 0s, ack_deadline rules.")
+      .or_unlimited();
+  consumer.add("lease.quantile", Type::probability, 0.99, Basis::documented,
+               "Streaming pull: each extension is this quantile of the times to ack.");
+  consumer.add("lease.extend_buffered", Type::flag, true, Basis::documented,
+               "Streaming pull: whether leases are extended before the handler starts.");
+
+  const Declarations polling = catalog.declare(Kind::consumer).for_brokers({"pubsub", "sqs", "sqs-fifo"});
+  polling.add("max_messages", Type::count, 1000, Basis::documented, "Pull: the most messages in one response.")
+      .range(1, 10'000);
+  polling.add("poll_interval", Type::duration, "0s", Basis::off,
+              "Pull: the least time from a response to the next request.");
+}
+
+}  // namespace latecomer

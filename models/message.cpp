@@ -1,0 +1,21 @@
+#include "models/message.hpp"
+
+namespace latecomer {
+
+const CauseInfo& info_of(Cause cause) {
+  static constexpr CauseInfo causes[num_causes] = {
+      {"first", ""},
+      {"publish_retry", "duplicates_publish_retry"},
+      {"deadline", "duplicates_deadline"},
+      {"nack", "duplicates_nack"},
+      {"spontaneous", "duplicates_spontaneous"},
+      {"crash", "duplicates_crash"},
+      {"lost_ack", "duplicates_lost_ack"},
+      {"ordering", "duplicates_ordering"},
+      {"rebalance", "duplicates_rebalance"},
+      {"rejected", ""},
+  };
+  return causes[static_cast<std::size_t>(cause)];
+}
+
+}  // namespace latecomer

@@ -1,0 +1,90 @@
+#include "models/consumer/consumer.hpp"
+#include "models/deployment.hpp"
+#include "models/scenario/catalog.hpp"
+#include "sim/base/error.hpp"
+
+namespace latecomer {
+namespace {
+
+/// One row for each run of a handler, in the order they start. Times are seconds from the start of the run.
+class Trace final : public Part, public Observer {
+ public:
+  explicit Trace(Deployment& deployment) : run_(deployment.run()) {
+    run_.keeps_lineage = true;
+    for (const auto& subscription : deployment.subscriptions()) subscription->ledger().watch(*this);
+  }
+
+  void observe(const Sighting& sighting) override {
+    if (sighting.stage == Stage::start) add(sighting);
+    if (sighting.stage != Stage::finish) return;
+    Entry& entry = entries_[open_entries_[sighting.delivery]];
+    const bool crashed = run_.deliveries[sighting.delivery].orphaned;
+    entry.finished = crashed ? never : run_.now();
+    entry.result = crashed ? "crashed" : sighting.failed ? "failed" : "done";
+  }
+
+  void conclude(RunResult& result) override {
+    Table& table = result.details["trace"];
+    const auto add_numbers = [&](const char* name, auto read) {
+      Column column{name, false, {}, {}};
+      for (const Entry& entry : entries_) column.numbers.push_back(static_cast<double>(read(entry)));
+      table.add_column(std::move(column));
+    };
+    const auto add_texts = [&](const char* name, auto read) {
+      Column column{name, true, {}, {}};
+      for (const Entry& entry : entries_) column.texts.emplace_back(read(entry));
+      table.add_column(std::move(column));
+    };
+    add_texts("consumer", [&](const Entry& entry) { return result.rows[entry.consumer].consumer; });
+    add_numbers("sequence", [](const Entry& entry) { return entry.sequence + 1; });
+    add_numbers("source", [](const Entry& entry) { return entry.source; });
+    add_numbers("key", [](const Entry& entry) { return entry.key; });
+    add_numbers("attempt", [](const Entry& entry) { return entry.attempt; });
+    add_texts("cause", [](const Entry& entry) { return info_of(entry.cause).name; });
+    add_numbers("sent", [](const Entry& entry) { return to_seconds(entry.sent); });
+    add_numbers("published", [](const Entry& entry) { return to_seconds(entry.published); });
+    add_numbers("arrived", [](const Entry& entry) { return to_seconds(entry.arrived); });
+    add_numbers("received", [](const Entry& entry) { return to_seconds(entry.started); });
+    add_numbers("finished",
+                [](const Entry& entry) { return entry.finished == never ? undefined : to_seconds(entry.finished); });
+    add_numbers("instance", [](const Entry& entry) { return entry.instance; });
+    add_texts("result", [](const Entry& entry) { return entry.result; });
+  }
+
+ private:
+  static constexpr std::size_t max_rows = 20'000'000;
+
+  struct Entry {
+    std::int64_t sequence;
+    Time sent, published, arrived, started, finished;
+    Id consumer, instance, source, key;
+    std::uint16_t attempt;
+    Cause cause;
+    const char* result;
+  };
+
+  void add(const Sighting& sighting) {
+    if (entries_.size() == max_rows) refuse("a trace holds at most 20 million rows; shorten the run");
+    const Delivery& delivery = run_.deliveries[sighting.delivery];
+    const Message& message = sighting.message;
+    open_entries_[sighting.delivery] = entries_.size();
+    entries_.push_back({message.sequence, message.sent + run_.clock_offsets[message.source],
+                        run_.lineages[delivery.message].published, delivery.arrived, run_.now(), never,
+                        delivery.consumer, delivery.instance, message.source, message.key, delivery.attempt,
+                        sighting.cause, "running"});
+  }
+
+  Run& run_;
+  std::vector<Entry> entries_;
+  DenseMap<std::size_t> open_entries_;  ///< By delivery.
+};
+
+}  // namespace
+
+void register_trace(Catalog& catalog) {
+  catalog.add_part([](Deployment& deployment) -> std::unique_ptr<Part> {
+    return deployment.run().wants("trace") ? std::make_unique<Trace>(deployment) : nullptr;
+  });
+}
+
+}  // namespace latecomer

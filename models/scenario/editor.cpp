@@ -1,0 +1,333 @@
+#include "models/scenario/editor.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/scenario/catalog.hpp"
+#include "sim/base/error.hpp"
+#include "sim/random/families.hpp"
+
+namespace latecomer {
+namespace {
+
+constexpr std::string_view variation_prefix = "variation.";
+
+/// Whether `path` is `prefix` or lies under it.
+bool is_under(std::string_view path, std::string_view prefix) {
+  return path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '.');
+}
+
+/// The setting that a column of the fitted sample is about.
+std::string_view subject_of(std::string_view path) { return varied_path(path).empty() ? path : varied_path(path); }
+
+bool describes_the_service(const std::shared_ptr<const Value>& value) {
+  return value && value->is_inherited() && value->basis != Basis::example;
+}
+
+}  // namespace
+
+std::string_view varied_path(std::string_view path) {
+  return path.starts_with(variation_prefix) ? path.substr(variation_prefix.size()) : std::string_view();
+}
+
+std::optional<Kind> kind_named(std::string_view word) {
+  for (std::size_t kind = 1; kind < num_kinds; ++kind) {
+    if (name_of(static_cast<Kind>(kind)) == word) return static_cast<Kind>(kind);
+  }
+  return std::nullopt;
+}
+
+std::string Source::origin(const Node& node) const { return file.empty() ? "" : text("{}:{}", file, node.line); }
+
+Basis Source::basis_of(const Node& node) const {
+  const auto line = static_cast<std::size_t>(node.line);
+  return line < line_bases.size() ? line_bases[line] : basis;
+}
+
+void ScenarioEditor::apply(const Overrides& overrides, Basis basis) {
+  begin_layer();
+  for (const Override& override : overrides) write(override.path, override.value, {"", basis, {}});
+}
+
+Section& ScenarioEditor::section_at(const Address& address) {
+  return scenario_.sections_[static_cast<std::size_t>(address.kind)][address.section];
+}
+
+bool ScenarioEditor::is_group(const std::string& path) const {
+  const std::size_t dot = path.find('.');
+  const auto place = scenario_.places_.find(std::string_view(path).substr(0, dot));
+  const bool in_section = place != scenario_.places_.end();
+  if (in_section && dot == std::string::npos) return true;
+  const Kind kind = in_section ? place->second.kind : Kind::run;
+  const std::string name = in_section ? path.substr(dot + 1) : path;
+  const std::deque<Setting>& settings = Catalog::get().settings(kind);
+  return Catalog::get().index_of(kind, name) < 0 &&
+         std::any_of(settings.begin(), settings.end(), [&](const Setting& each) { return is_under(each.name, name); });
+}
+
+void ScenarioEditor::add_section_named_by(std::string_view path) {
+  const auto kind = kind_named(path.substr(0, path.find('.')));
+  if (kind && scenario_.sections(*kind).empty()) replace_sections(*kind, {name_of(*kind)});
+}
+
+void ScenarioEditor::write(const std::string& path, const Node& value, const Source& source) {
+  if (is_under(path, "variation")) return write_variation(path, value, source);
+  add_section_named_by(path);
+  const bool is_table = value.is(Node::Type::table);
+  const auto write_items = [&] {
+    for (const Node& item : value.items) write(path + "." + item.key, item, source);
+  };
+  if (is_table && is_group(path)) return write_items();
+
+  const std::string origin = source.origin(value);
+  const Address address = located(origin, "", [&] { return scenario_.address(path); });
+  if (is_table && address.setting->is_distribution() && address.parameter.empty() && value.find("dist") == nullptr) {
+    // Without `dist`, a table changes parameters. The centre goes first, since a spread is relative to it.
+    for (const char* centre : {"median", "p50"}) {
+      if (value.find(centre) != nullptr) write(path + "." + centre, value[centre], source);
+    }
+    return write_items();
+  }
+  const Basis basis = value.text == "REQUIRED" ? Basis::blank : source.basis_of(value);
+  if (address.kind == Kind::topic && address.setting->name == "broker" && basis == Basis::given) {
+    const auto& current = section_at(address).written_[section_at(address).index_of("broker")];
+    if (!broker_before_switch_) broker_before_switch_ = (current ? *current : address.setting->fallback).written.text;
+    switch_layer_ = scenario_.num_layers_;
+  }
+  located(origin, path, [&] { store(address, value, origin, basis); });
+  pin(address);
+}
+
+void ScenarioEditor::write_variation(const std::string& path, const Node& value, const Source& source) {
+  if (value.is(Node::Type::table)) {
+    for (const Node& item : value.items) write_variation(path + "." + item.key, item, source);
+    return;
+  }
+  const double sigma = located(source.origin(value), path, [&] {
+    scenario_.address(varied_path(path));
+    const double number = parse_quantity(value, Unit::none);
+    if (number < 0 || number > 3) refuse("expected the standard deviation of a logarithm, from 0 to 3");
+    return number;
+  });
+  std::erase_if(scenario_.sampled_, [&](const Scenario::Sampled& sampled) { return sampled.path == path; });
+  scenario_.variation_[std::string(varied_path(path))] = sigma;
+}
+
+void ScenarioEditor::store(const Address& address, const Node& node, const std::string& origin, Basis basis) {
+  Section& section = section_at(address);
+  const std::size_t index = section.index_of(address.setting->name);
+  auto value = std::make_shared<Value>();
+  value->written = node;
+  if (!address.parameter.empty()) {
+    const Value& before = section.written_[index] ? *section.written_[index] : section.value_at(index);
+    const Node& whole = before.basis == Basis::blank ? address.setting->fallback.written : before.written;
+    value->written = set_parameter(whole, address.parameter, node, address.setting->unit());
+  }
+  value->basis = basis;
+  value->origin = origin;
+  value->layer = scenario_.num_layers_;
+  section.written_[index] = std::move(value);
+
+  const std::string& name = address.setting->name;
+  if (address.kind == Kind::run && (name == "duration" || name == "messages")) {
+    auto& other = section.written_[section.index_of(name == "duration" ? "messages" : "duration")];
+    if (other && other->layer == scenario_.num_layers_ && !origin.empty())
+      refuse("give duration or messages, not both");
+    other.reset();
+  }
+}
+
+void ScenarioEditor::redraw(const Override& drawn) {
+  const Address address = scenario_.address(drawn.path);
+  const Value& before = scenario_.value(address);
+  if (section_at(address).broker_has(*address.setting)) store(address, drawn.value, before.origin, before.basis);
+}
+
+void ScenarioEditor::forget_paths(const std::function<bool(std::string_view)>& matches) {
+  std::erase_if(scenario_.sampled_, [&](const Scenario::Sampled& each) { return matches(subject_of(each.path)); });
+  std::erase_if(scenario_.variation_, [&](const auto& each) { return matches(each.first); });
+}
+
+void ScenarioEditor::pin(const Address& address) {
+  if (!scenario_.varies()) return;
+  const Section& section = section_at(address);
+  const std::string whole = section.path(address.setting->name);
+  const Node& written = section.written_[section.index_of(address.setting->name)]->written;
+  forget_paths([&](std::string_view path) {
+    if (!is_under(path, whole)) return false;
+    if (address.parameter.empty() || path == whole) return true;
+    // A parameter also goes when another has taken its place, as p99 does sigma's.
+    const std::string_view parameter = path.substr(whole.size() + 1);
+    return parameter == address.parameter || written.find(parameter.substr(0, parameter.find('.'))) == nullptr;
+  });
+}
+
+void ScenarioEditor::replace_sections(Kind kind, const std::vector<std::string>& names) {
+  std::vector<Section>& sections = scenario_.sections_[static_cast<std::size_t>(kind)];
+  const std::vector<Section> before = std::move(sections);
+  sections.clear();
+  Section inherited = before.empty() || kind == Kind::fault ? Section(kind, "") : before[0];
+  for (auto& value : inherited.written_) {
+    if (value && !value->is_inherited()) value.reset();
+  }
+  std::map<std::string_view, const Section*> namesakes;
+  for (const Section& section : before) {
+    namesakes.emplace(section.name(), &section);
+    scenario_.places_.erase(section.name());
+  }
+
+  const auto sampled = scenario_.sampled_;
+  const auto variation = scenario_.variation_;
+  forget_paths([&](std::string_view path) { return namesakes.contains(path.substr(0, path.find('.'))); });
+  for (const std::string& name : names) {
+    if (!scenario_.places_.emplace(name, Scenario::Place{kind, sections.size()}).second) {
+      refuse("two components are called \"{}\"; give each its own name", name);
+    }
+    const Section& model = namesakes.contains(name) ? *namesakes[name] : inherited;
+    sections.push_back(model);
+    sections.back().name_ = name;
+    const auto renamed = [&](const std::string& path) {
+      return std::string(path).replace(path.size() - subject_of(path).size(), model.name().size(), name);
+    };
+    for (const auto& [path, column] : sampled) {
+      if (is_under(subject_of(path), model.name())) scenario_.sampled_.push_back({renamed(path), column});
+    }
+    for (const auto& [path, sigma] : variation) {
+      if (is_under(path, model.name())) scenario_.variation_.emplace(renamed(path), sigma);
+    }
+  }
+}
+
+void ScenarioEditor::set_fit(const Node& fit) {
+  if (!fit.is(Node::Type::table)) refuse("fit must be a table");
+  scenario_.sampled_.clear();
+  for (const Node& path : fit["settings"].items) {
+    scenario_.address(subject_of(path.text));
+    scenario_.sampled_.push_back({path.text, scenario_.sampled_.size()});
+  }
+  for (const Node& set : fit["sample"].items) {
+    if (set.items.size() != scenario_.sampled_.size() ||
+        !std::all_of(set.items.begin(), set.items.end(), [](const Node& item) { return item.is_number(); })) {
+      refuse("each row of fit.sample needs one number for each of fit.settings");
+    }
+  }
+  scenario_.fit_ = std::make_shared<Node>(fit);
+}
+
+void ScenarioEditor::switch_broker(const std::string& from, const std::string& to) {
+  const auto is_outdated = [&](const auto& value) {
+    return describes_the_service(value) && value->layer < switch_layer_;
+  };
+  const auto describes = [&](const Section& section) {
+    return std::any_of(section.written_.begin(), section.written_.end(), is_outdated);
+  };
+  const std::vector<Section>& topics = scenario_.sections(Kind::topic);
+  // An ideal broker stays ideal, and with several brokers the user says what each is like.
+  if (from == to || !(describes(topics[0]) || describes(scenario_.sections(Kind::subscription)[0]))) return;
+  if (std::any_of(topics.begin(), topics.end(), [&](const Section& topic) { return topic.broker() != to; })) return;
+
+  const Scenario old_preset = Scenario::load(Catalog::get().broker(from).preset);
+  const Scenario new_preset = Scenario::load(Catalog::get().broker(to).preset);
+  for (const Kind kind : {Kind::publisher, Kind::topic, Kind::subscription, Kind::consumer}) {
+    const bool is_broker_side = kind == Kind::topic || kind == Kind::subscription;
+    for (Section& section : scenario_.sections_[static_cast<std::size_t>(kind)]) {
+      for (std::size_t index = 0; index < section.written_.size(); ++index) {
+        auto& value = section.written_[index];
+        const auto& replacement = new_preset.sections(kind)[0].written_[index];
+        const bool was_the_brokers = is_broker_side || old_preset.sections(kind)[0].written_[index];
+        if (value && !(is_outdated(value) && (was_the_brokers || replacement))) continue;
+        value = describes_the_service(replacement) ? replacement : nullptr;
+        const std::string path = section.path(Catalog::get().settings(kind)[index].name);
+        forget_paths([&](std::string_view each) { return is_under(each, path); });
+      }
+    }
+  }
+  Node fit = scenario_.fit();
+  fit.erase("range");
+  set_fit(fit);
+}
+
+void ScenarioEditor::parse_values(Section& section) {
+  for (std::size_t index = 0; index < section.written_.size(); ++index) {
+    auto& slot = section.written_[index];
+    if (!slot || slot->parsed) continue;
+    const Setting& setting = Catalog::get().settings(section.kind())[index];
+    auto value = std::make_shared<Value>(*slot);
+    if (value->basis == Basis::blank) value->written = setting.fallback.written;
+    located(value->origin, section.path(setting.name), [&] { setting.parse(*value); });
+    slot = std::move(value);
+  }
+  section.effective_ = section.written_;
+}
+
+void ScenarioEditor::connect() {
+  auto& sections = scenario_.sections_;
+  for (Section& topic : sections[static_cast<std::size_t>(Kind::topic)]) topic.broker_ = topic.text("broker");
+  for (const Kind kind : {Kind::publisher, Kind::subscription, Kind::consumer}) {
+    const Kind parent = kind == Kind::consumer ? Kind::subscription : Kind::topic;
+    for (Section& section : sections[static_cast<std::size_t>(kind)]) {
+      section.parent_ = scenario_.follow(section, name_of(parent), parent);
+      section.broker_ = scenario_.sections(parent)[section.parent_].broker_;
+    }
+  }
+}
+
+void ScenarioEditor::settle_effective_values(Section& section) {
+  const std::deque<Setting>& settings = Catalog::get().settings(section.kind());
+  section.effective_ = section.written_;
+  for (std::size_t index = 0; index < settings.size(); ++index) {
+    if (!section.written_[index] || section.broker_has(settings[index])) continue;
+    if (!section.written_[index]->is_inherited()) {
+      section.reject(settings[index].name,
+                     text("{} has no such setting; it is for {}", section.broker(), joined(settings[index].brokers)));
+    }
+    section.effective_[index].reset();
+  }
+  for (std::size_t index = 0; index < settings.size(); ++index) {
+    const std::shared_ptr<const Value> chosen = section.effective_[index];
+    for (const Setting::Profile& profile : settings[index].profiles) {
+      if (!chosen || chosen->written.text != profile.choice) continue;
+      for (const auto& [name, node] : profile.defaults) {
+        const std::size_t target = section.index_of(name);
+        const auto& written = section.written_[target];
+        if (!section.broker_has(settings[target])) continue;
+        if (written && (!written->is_inherited() || written->layer >= chosen->layer)) continue;
+        auto value = std::make_shared<Value>();
+        value->written = node;
+        value->basis = profile.basis;
+        value->origin = text("{} = {}", section.path(settings[index].name), profile.choice);
+        value->layer = chosen->layer;
+        settings[target].parse(*value);
+        section.effective_[target] = std::move(value);
+      }
+    }
+  }
+}
+
+Scenario ScenarioEditor::finish() {
+  for (std::vector<Section>& sections : scenario_.sections_)
+    std::for_each(sections.begin(), sections.end(), parse_values);
+  connect();
+  if (broker_before_switch_) {
+    Value before;
+    before.written = *broker_before_switch_;
+    scenario_.address(scenario_.sections(Kind::topic)[0].path("broker")).setting->parse(before);
+    switch_broker(before.written.text, scenario_.sections(Kind::topic)[0].broker());
+  }
+  for (std::vector<Section>& sections : scenario_.sections_) {
+    std::for_each(sections.begin(), sections.end(), settle_effective_values);
+  }
+  for (const auto& [path, sigma] : scenario_.variation_) {
+    if (std::isnan(scenario_.number(path))) refuse("variation.{}: only a number can vary between runs", path);
+  }
+  for (const Catalog::Check check : Catalog::get().checks()) check(scenario_);
+  return std::move(scenario_);
+}
+
+Scenario ScenarioEditor::finish_drawn() {
+  scenario_.sampled_.clear();
+  scenario_.variation_.clear();
+  return finish();
+}
+
+}  // namespace latecomer

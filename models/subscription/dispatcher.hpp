@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "models/message.hpp"
+
+namespace latecomer {
+
+class Consumer;
+class Subscription;
+
+/// The rule by which a subscription hands messages to its consumers, and the client library's side of that.
+class Dispatcher {
+ public:
+  explicit Dispatcher(Subscription& subscription) : subscription_(subscription) {}
+  virtual ~Dispatcher() = default;
+
+  /// Sends what the rule allows. The subscription calls it after any change, if the store has messages ready.
+  virtual void dispatch() = 0;
+  /// By a reply, or by expiry.
+  virtual void lease_ended(Delivery& delivery, bool acked) = 0;
+  /// A reply arrived after the lease had ended.
+  virtual void replied_late(Delivery& /*delivery*/) {}
+
+  /// The consumer has put its reply in the delivery. By default it is sent at once.
+  virtual void reply(Id delivery);
+  /// A handler has begun. Called only if `watches_starts` is set.
+  virtual void started(Id /*delivery*/) {}
+  /// The instance that had this delivery crashed before replying.
+  virtual void orphaned(Id delivery) = 0;
+  /// An instance begins, or stops, taking new messages.
+  virtual void instance_joined(Consumer& /*consumer*/, Id /*instance*/) {}
+  virtual void instance_left(Consumer& /*consumer*/, Id /*instance*/, bool /*crashed*/) {}
+
+  bool watches_starts = false;
+
+ protected:
+  Subscription& subscription_;
+};
+
+/// Pub/Sub's push: a window of requests to one endpoint, with slow start and backoff.
+std::unique_ptr<Dispatcher> make_push_dispatcher(Subscription& subscription);
+
+}  // namespace latecomer

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "models/subscription/dispatcher.hpp"
+#include "sim/engine/scheduler.hpp"
+#include "sim/metrics/histogram.hpp"
+
+namespace latecomer {
+
+class Run;
+
+/// How the client library of one consumer receives. Each of its instances is one client.
+struct PullRules {
+  /// Whether each response needs a request of its own. Otherwise the server streams while the client has room.
+  bool polls = false;
+  Time poll_interval = 0;  ///< Between a response and the next request.
+  Id max_per_response = no_id;
+  Id max_outstanding = no_id;  ///< No response takes the client beyond this.
+  Id resume_below = no_id;     ///< No response begins until it holds fewer than this.
+  std::int64_t max_outstanding_bytes = never;
+  Time ack_delay = 0;             ///< Replies leave together, at multiples of this.
+  Time max_extension = 0;         ///< How long it keeps extending a lease; 0 if it does not.
+  Time min_extension = 0;         ///< The least that it extends by.
+  double extension_share = 0.99;  ///< It extends by this quantile of the time it has held messages.
+  bool extends_buffered = true;
+};
+
+/// Hands messages in turn to the clients that have room: unary pull, streaming pull, and prefetch.
+class PullDispatcher : public Dispatcher {
+ public:
+  PullDispatcher(Subscription& subscription, const std::function<PullRules(const Consumer&)>& rules_of);
+
+  void dispatch() override;
+  void lease_ended(Delivery& delivery, bool acked) override;
+  void replied_late(Delivery& delivery) override;
+  void reply(Id delivery) override;
+  void started(Id delivery) override;
+  void orphaned(Id delivery) override;
+  void instance_joined(Consumer& consumer, Id instance) override;
+  void instance_left(Consumer& consumer, Id instance, bool crashed) override;
+
+ protected:
+  struct Group {
+    Consumer* consumer;
+    PullRules rules;
+    DenseMap<Id> clients{no_id};  ///< By instance.
+    Histogram held_seconds{};
+    std::int64_t num_held = 0;
+    std::int64_t next_estimate = 1;
+    Time extension = 0;
+  };
+  struct Client {
+    Id group;
+    Id instance;
+    Id outstanding = 0;
+    std::int64_t outstanding_bytes = 0;
+    Time last_arrival = 0;  ///< A connection keeps its responses in order.
+    bool is_connected = false;
+    bool is_listed = false;
+    bool is_between_polls = false;
+  };
+
+  Group& group_of(Id consumer) { return groups_[group_index_[consumer - first_consumer_]]; }
+  Id client_of(const Delivery& delivery) { return group_of(delivery.consumer).clients[delivery.instance]; }
+  bool wants_messages(const Client& client) const;
+  void list_if_wanting(Id client);
+  void respond(Id client);
+  void return_credit(Delivery& delivery);
+
+  Run& run_;
+  std::vector<Group> groups_;
+  std::vector<Client> clients_;
+
+ private:
+  void on_poll(Id client);
+  void learn_extension(Group& group, Time held);
+  static Time extended_lease(const Group& group) { return later(group.rules.max_extension, group.extension / 2); }
+
+  Id first_consumer_;
+  DenseMap<Id> group_index_;
+  Ring<Id> turns_;
+  Action poll_;
+};
+
+}  // namespace latecomer

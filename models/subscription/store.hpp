@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "models/message.hpp"
+
+namespace latecomer {
+
+class Subscription;
+
+/// Holds a subscription's messages, and decides which goes next.
+///
+/// A message comes in with a hold (`Message::holds`) and goes out with one. Each that is taken is later passed to
+/// exactly one of `acked`, `put_back` and `discard`. A message may be settled while it is here; the subscription
+/// discards it when it is taken.
+class Store {
+ public:
+  explicit Store(Subscription& subscription) : subscription_(subscription) {}
+  virtual ~Store() = default;
+
+  /// Whether `take` has anything to give.
+  bool has_ready() const { return num_ready_ != 0; }
+
+  virtual void add(Id message) = 0;
+  virtual Id take() = 0;
+  /// The message that may go out behind this one, to be handled in turn; `no_id` if there is none.
+  virtual Id take_follower(Id /*message*/) { return no_id; }
+
+  virtual void acked(Id message);
+  /// It is to be delivered again.
+  virtual void put_back(Id message) = 0;
+  /// It was settled some other way.
+  virtual void discard(Id /*message*/) {}
+  /// An ack came after its lease had ended.
+  virtual void acked_late(Id message);
+
+ protected:
+  Subscription& subscription_;
+  std::size_t num_ready_ = 0;
+};
+
+/// The queue that the settings `drain`, `requeue` and `fair_dispatch` describe.
+std::unique_ptr<Store> make_queue(Subscription& subscription);
+
+/// Lets each lane of `queue` out in order, one run of messages at a time. A failure brings back the rest of the run.
+std::unique_ptr<Store> make_ordering_gate(Subscription& subscription, std::unique_ptr<Store> queue);
+
+}  // namespace latecomer

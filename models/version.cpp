@@ -1,0 +1,7 @@
+#include "models/simulate.hpp"
+
+namespace latecomer {
+
+const char* version() { return LATECOMER_VERSION; }
+
+}  // namespace latecomer
