@@ -1,0 +1,8 @@
+set(INSTALL_GTEST OFF)
+use_package(GTest ${github}/google/googletest/archive/refs/tags/release-1.12.1.tar.gz)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS sim/*.cpp models/*.cpp cli/*.cpp support/*.cpp)
+add_executable(latecomer_tests ${test_sources})
+target_link_libraries(latecomer_tests PRIVATE latecomer_commands GTest::gtest_main)
+# The work is done in the library, so the tests themselves are built for a quick compile.
+target_compile_options(latecomer_tests PRIVATE -O0)
