@@ -32,6 +32,9 @@ class Dispatcher {
   virtual void instance_joined(Consumer& /*consumer*/, Id /*instance*/) {}
   virtual void instance_left(Consumer& /*consumer*/, Id /*instance*/, bool /*crashed*/) {}
 
+  /// How many deliveries may be outstanding; NaN if the rule has no such limit.
+  virtual double window() const { return undefined; }
+
   bool watches_starts = false;
 
  protected:
