@@ -9,6 +9,8 @@
 
 namespace latecomer {
 
+struct Analysis;
+
 /// What the commands need from the program that runs them: the native executable, the Python package, or a test.
 struct Host {
   std::function<void(std::string_view)> write_out;
@@ -18,6 +20,8 @@ struct Host {
   std::function<void()> check_interrupt{};
   /// Calls "module:function" of the Python package with a table of keyword arguments. Empty in the native executable.
   std::function<Node(std::string_view function, const Node& arguments)> call_python{};
+  /// `latecomer.analyze`, likewise. Commands reach it through `LogOptions::read`.
+  std::function<Analysis(const std::vector<std::string>& paths, const Node& keywords)> read_logs{};
 };
 
 /// Runs a command line, without the program's name, and returns its exit status.

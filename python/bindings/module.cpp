@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/host.hpp"
-#include "python/bindings/convert.hpp"
+#include "python/bindings/logs.hpp"
 #include "sim/base/error.hpp"
 #include "sim/base/files.hpp"
 
@@ -39,6 +39,12 @@ Host python_host(py::handle write_out, py::handle write_error) {
     return translating([&] {
       const py::module_ module = py::module_::import(text("latecomer.{}", function.substr(0, colon)).c_str());
       return to_node(module.attr(py::str(function.substr(colon + 1)))(**to_python(arguments)));
+    });
+  };
+  host.read_logs = [](const std::vector<std::string>& paths, const Node& keywords) {
+    return translating([&]() -> Analysis {
+      const py::object analyze = py::module_::import("latecomer._logs").attr("analyze");
+      return analysis_of(analyze(to_python(Node::list(paths)), **to_python(keywords)));
     });
   };
   return host;

@@ -1,0 +1,56 @@
+#include "models/logs/log.hpp"
+
+#include <algorithm>
+
+namespace latecomer {
+namespace {
+
+template <class Cell>
+std::vector<Cell> picked(const std::vector<Cell>& column, const std::vector<Id>& rows) {
+  std::vector<Cell> cells;
+  if (column.empty()) return cells;
+  cells.reserve(rows.size());
+  for (const Id row : rows) cells.push_back(column[row]);
+  return cells;
+}
+
+}  // namespace
+
+Log select_rows(const Log& log, const std::vector<Id>& rows) {
+  Log part;
+  for (const auto column : {&Log::place, &Log::sent, &Log::published, &Log::received, &Log::finished})
+    part.*column = picked(log.*column, rows);
+  for (const auto column : {&Log::message, &Log::key, &Log::source, &Log::size})
+    part.*column = picked(log.*column, rows);
+  part.is_numbered = log.is_numbered;
+  part.shows_duplicates = log.shows_duplicates;
+  part.num_keys = log.num_keys;
+  part.num_sources = log.num_sources;
+  if (rows.empty()) return part;
+
+  const std::int64_t first_place = *std::min_element(part.place.begin(), part.place.end());
+  for (std::int64_t& place : part.place) place -= first_place;
+  const auto [lowest, highest] = std::minmax_element(part.message.begin(), part.message.end());
+  const Id offset = *lowest;
+  std::vector<Id> renumbered(*highest - offset + 1, no_id);
+  for (Id& message : part.message) {
+    Id& number = renumbered[message - offset];
+    part.is_first.push_back(number == no_id);
+    if (number == no_id) number = part.num_messages++;
+    message = number;
+  }
+  return part;
+}
+
+Log sent_between(const Log& log, Time from, Time until) {
+  const std::vector<Time>& sent = log.send_times();
+  std::vector<bool> is_inside;
+  std::vector<Id> rows;
+  for (Id row = 0; row < sent.size(); ++row) {
+    if (log.is_first[row]) is_inside.push_back(sent[row] >= from && sent[row] < until);
+    if (is_inside[log.message[row]]) rows.push_back(row);
+  }
+  return select_rows(log, rows);
+}
+
+}  // namespace latecomer
