@@ -24,6 +24,10 @@ Consumer::Consumer(Run& run, const Section& section, std::string name, Id id, Su
       republishes_(Draws(section, run.streams(name)).chance("publish_share")),
       pending_timer_(run.scheduler.bind<&Consumer::on_pending_timeout>(this)),
       instance_ready_(run.scheduler.bind<&Consumer::on_instance_ready>(this)),
+      metered_finished_(run.scheduler.bind<&Consumer::on_metered_finished>(this)),
+      finished_early_(run.scheduler.bind<&Consumer::on_finished_early>(this)),
+      failed_early_(run.scheduler.bind<&Consumer::on_failed_early>(this)),
+      cold_start_(Draws(section, run.streams(name)).sampler("cold_start")),
       section_(section),
       name_(std::move(name)) {
   subscription.attach(*this);
@@ -33,79 +37,20 @@ Consumer::Consumer(Run& run, const Section& section, std::string name, Id id, Su
 
 Consumer::~Consumer() = default;
 
-void Consumer::start() {
-  const Time time = section_.time("starts_at");
-  run_.expect_change_at(time);
-  if (time == 0) return on_started_up();
-  run_.scheduler.at(time, run_.scheduler.bind<&Consumer::on_started_up>(this));
-}
-
-void Consumer::on_started_up() {
-  for (Id count = section_.count("instances"); count > 0; --count) add_instance(0);
-  subscription_.wake();
-}
-
-void Consumer::add_instance(Time delay) {
-  if (stopped_instances_.empty()) {
-    stopped_instances_.push_back(static_cast<Id>(instances_.size()));
-    instances_.emplace_back();
+/// The instance's slot is already counted as busy.
+[[gnu::always_inline]] inline void Consumer::begin(Id id, Id instance) {
+  Delivery& delivery = run_.deliveries[id];
+  delivery.instance = instance;
+  delivery.place = Delivery::Place::running;
+  ++num_starts_;
+  subscription_.ledger().started(id, run_.messages[delivery.message]);
+  if (is_metered_) [[unlikely]] {
+    begin_metered(id);
+  } else {
+    run_.scheduler.after(service_time_.delay(), finished_, id);
   }
-  const Id id = stopped_instances_.back();
-  stopped_instances_.pop_back();
-  Instance& instance = instances_[id];
-  instance.state = State::starting;
-  instance.since = run_.now();
-  instance.ready_at = later(run_.now(), delay);
-  run_.expect_change_at(instance.ready_at);
-  if (delay > 0) return run_.scheduler.at(instance.ready_at, instance_ready_, id);
-  instance.state = State::ready;
-  subscription_.dispatcher().instance_joined(*this, id);
-  fill_slots(id);
-}
-
-void Consumer::on_instance_ready(Id id) {
-  if (instances_[id].state != State::starting || instances_[id].ready_at != run_.now()) return;
-  instances_[id].state = State::ready;
-  subscription_.dispatcher().instance_joined(*this, id);
-  fill_slots(id);
-  subscription_.wake();
-}
-
-void Consumer::retire_instance(Id id) {
-  Instance& instance = instances_[id];
-  if (instance.state == State::stopped) return;
-  if (instance.state == State::ready) subscription_.dispatcher().instance_left(*this, id, false);
-  instance.state = State::retiring;
-  if (instance.busy == 0) stop_instance(id);
-}
-
-void Consumer::crash_instance(Id id) {
-  Instance& instance = instances_[id];
-  if (instance.state == State::stopped) return;
-  if (instance.state == State::ready) subscription_.dispatcher().instance_left(*this, id, true);
-  for (Id index = 0; index < run_.deliveries.extent(); ++index) {
-    Delivery& delivery = run_.deliveries[index];
-    const bool is_here = delivery.holds > 0 && delivery.consumer == id_ && delivery.instance == id;
-    if (!is_here || delivery.orphaned || delivery.place == Delivery::Place::gone) continue;
-    delivery.orphaned = true;
-    if (delivery.place == Delivery::Place::running) subscription_.ledger().finished(index, message_of(index), true);
-    if (delivery.reply != Reply::none) {
-      subscription_.ledger().drop_acked(message_of(index));
-      continue;
-    }
-    delivery.failure = Cause::crash;
-    subscription_.dispatcher().orphaned(index);
-  }
-  while (!instance.buffer.empty()) discard_run(instance.buffer.pop());
-  instance.busy = 0;
-  stop_instance(id);
-  subscription_.wake();
-}
-
-void Consumer::stop_instance(Id id) {
-  instances_[id].state = State::stopped;
-  stopped_seconds_ += to_seconds(run_.now() - instances_[id].since);
-  stopped_instances_.push_back(id);
+  if (subscription_.dispatcher().watches_starts) subscription_.dispatcher().started(id);
+  if (acks_first_) subscription_.ack(id);
 }
 
 void Consumer::on_arrived(Id id) {
@@ -126,7 +71,7 @@ void Consumer::on_arrived(Id id) {
   } else {
     instances_[instance].buffer.push(id);
   }
-  if (scaler_ != nullptr) scaler_->on_arrival();
+  if (scaler_ != nullptr) scaler_->on_demand();
 }
 
 inline void Consumer::route(Id delivery) {
@@ -138,7 +83,19 @@ inline void Consumer::route(Id delivery) {
     if (instance.is_listed) open_instances_.push(id);
     if (has_room) return begin(delivery, id);
   }
-  if (pending_.size() >= max_pending_) return reject(delivery);
+  route_when_full(delivery);
+}
+
+void Consumer::route_when_full(Id delivery) {
+  while (!spare_instances_.empty()) {
+    const Id id = spare_instances_.back();
+    Instance& instance = instances_[id];
+    const bool has_room = instance.state == State::ready && instance.busy < concurrency_;
+    instance.is_listed = has_room && ++instance.busy < concurrency_;
+    if (!instance.is_listed) spare_instances_.pop_back();
+    if (has_room) return begin(delivery, id);
+  }
+  if (is_down() || pending_.size() >= max_pending_) return reject(delivery);
   pending_.push(delivery);
   if (pending_timeout_ != never && !std::exchange(pending_timer_is_set_, true))
     run_.scheduler.after(pending_timeout_, pending_timer_);
@@ -151,42 +108,48 @@ void Consumer::reject(Id delivery) {
 }
 
 void Consumer::on_pending_timeout() {
-  const auto expiry = [&] { return later(run_.deliveries[pending_.front()].arrived, pending_timeout_); };
+  const auto expiry = [&] { return later(waiting_since(0), pending_timeout_); };
   while (!pending_.empty() && expiry() <= run_.now()) reject(pending_.pop());
   pending_timer_is_set_ = !pending_.empty();
   if (pending_timer_is_set_) run_.scheduler.at(expiry(), pending_timer_);
 }
 
-/// The instance's slot is already counted as busy.
-inline void Consumer::begin(Id id, Id instance) {
-  Delivery& delivery = run_.deliveries[id];
-  delivery.instance = instance;
-  delivery.place = Delivery::Place::running;
-  ++num_starts_;
-  run_.scheduler.after(service_time_.delay(), finished_, id);
-  subscription_.ledger().started(id, run_.messages[delivery.message]);
-  if (subscription_.dispatcher().watches_starts) subscription_.dispatcher().started(id);
-  if (acks_first_) subscription_.ack(id);
-}
+inline bool Consumer::handler_fails(Id delivery) { return nacks_() || is_poison_.at(message_of(delivery).sequence); }
 
-void Consumer::on_finished(Id id) {
-  if (run_.deliveries[id].orphaned) [[unlikely]]
-    return discard_run(id);
+[[gnu::always_inline]] inline void Consumer::finish(Id id, bool failed) {
   const Id message = run_.deliveries[id].message;
   const Id instance = run_.deliveries[id].instance;
   const Id follower = run_.deliveries[id].follower;
-  const bool failed = nacks_() || is_poison_.at(run_.messages[message].sequence);
   subscription_.ledger().finished(id, run_.messages[message], failed);
   if (next_client_ && !failed && republishes_()) next_client_->republish(message);
-  if (!acks_first_) {
+  if (run_.deliveries[id].reply == Reply::none) {
     failed ? subscription_.fail(id, Cause::nack) : subscription_.ack(id);
-  } else if (failed) {
+  } else if (failed && acks_first_) {
     subscription_.ledger().drop_acked(run_.messages[message]);
   }
   leave(id);
-  if (follower != no_id) return begin(follower, instance);
-  --instances_[instance].busy;
-  fill_slots(instance);
+  free_slot(instance, follower);
+}
+
+void Consumer::on_finished(Id id) { finish(id, handler_fails(id)); }
+
+void Consumer::on_metered_finished(Id id) { finish_metered(id, handler_fails(id)); }
+
+void Consumer::finish_metered(Id id, bool failed) {
+  if (run_.deliveries[id].orphaned) return discard_run(id);
+  const Id instance = run_.deliveries[id].instance;
+  end_metered(id);
+  finish(id, failed);
+  note_if_idle(instance);
+}
+
+void Consumer::time_out(Id id, bool kills) {
+  if (run_.deliveries[id].reply == Reply::none) subscription_.fail(id, Cause::deadline);
+  if (!kills) return;
+  const Id instance = run_.deliveries[id].instance;
+  orphan(id);
+  free_slot(instance, std::exchange(run_.deliveries[id].follower, no_id));
+  note_if_idle(instance);
 }
 
 inline void Consumer::leave(Id delivery) {
@@ -204,27 +167,26 @@ void Consumer::discard_run(Id id) {
   }
 }
 
-inline void Consumer::fill_slots(Id id) {
+inline void Consumer::free_slot(Id instance, Id follower) {
+  if (follower != no_id) return begin(follower, instance);
+  --instances_[instance].busy;
+  fill_slots(instance);
+}
+
+void Consumer::fill_slots(Id id) {
   Instance& instance = instances_[id];
   const bool is_ready = instance.state == State::ready;
   while (instance.busy < concurrency_) {
     Ring<Id>& queue = is_ready && instance.buffer.empty() ? pending_ : instance.buffer;
     if (queue.empty()) {
-      if (is_ready && !std::exchange(instance.is_listed, true)) open_instances_.push(id);
+      if (is_ready && !std::exchange(instance.is_listed, true))
+        instance.is_spare ? spare_instances_.push_back(id) : open_instances_.push(id);
       if (!is_ready && instance.busy == 0) stop_instance(id);
       return;
     }
     ++instance.busy;
     begin(queue.pop(), id);
   }
-}
-
-double Consumer::instance_seconds() const {
-  double seconds = stopped_seconds_;
-  for (const Instance& instance : instances_) {
-    if (instance.state != State::stopped) seconds += to_seconds(run_.end() - instance.since);
-  }
-  return seconds;
 }
 
 void Consumer::report(Row& row) const {
