@@ -26,6 +26,9 @@ class Dispatcher {
   virtual void reply(Id delivery);
   /// A handler has begun. Called only if `watches_starts` is set.
   virtual void started(Id /*delivery*/) {}
+  /// A handler has ended, or crashed (the delivery is then orphaned), and has not replied yet. Called only if
+  /// `watches_finishes` is set. Unless it crashed, this may add deliveries and change this one's follower.
+  virtual void finished(Id /*delivery*/, bool /*failed*/) {}
   /// The instance that had this delivery crashed before replying.
   virtual void orphaned(Id delivery) = 0;
   /// An instance begins, or stops, taking new messages.
@@ -36,6 +39,7 @@ class Dispatcher {
   virtual double window() const { return undefined; }
 
   bool watches_starts = false;
+  bool watches_finishes = false;
 
  protected:
   Subscription& subscription_;
