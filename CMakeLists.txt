@@ -41,8 +41,10 @@ add_library(latecomer STATIC ${sim_sources} ${model_sources} ${registrations} ${
 add_library(latecomer::latecomer ALIAS latecomer)
 target_compile_features(latecomer PUBLIC cxx_std_20)
 # Fused multiply-add would make results depend on the compiler and the CPU.
-target_compile_options(latecomer PUBLIC -ffp-contract=off PRIVATE -fno-math-errno)
-target_compile_definitions(latecomer PRIVATE EIGEN_DONT_VECTORIZE EIGEN_DONT_PARALLELIZE)
+target_compile_options(latecomer PUBLIC -ffp-contract=off)
+# Packing neighbouring counters into vectors stalls the loads that follow their separate stores.
+target_compile_options(latecomer PRIVATE -fno-math-errno -fno-tree-slp-vectorize)
+target_compile_definitions(latecomer PRIVATE EIGEN_DONT_VECTORIZE EIGEN_DONT_PARALLELIZE EIGEN_NO_CPUID)
 target_include_directories(latecomer PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/latecomer>)
 target_link_libraries(latecomer PUBLIC Threads::Threads PRIVATE ${sqlite_library})

@@ -61,6 +61,8 @@ void Run::begin_publishing() {
 
 void Run::end_publishing() {
   if (--num_publishing_ == 0) {
+    publishing_end_ = end();
+    for (const Action action : publishing_watchers_) scheduler.at(publishing_end_, action);
     const Section& settings = scenario_.run();
     drain_end_ = later(end(), settings.is_written("drain_limit") ? settings.time("drain_limit") : longest_retention_);
     scheduler.end_at(drain_end_);

@@ -53,6 +53,10 @@ class Run {
   }
   void begin_publishing();
   void end_publishing();
+  /// The action runs when the time for publishing is over, unless the run has ended by then.
+  void when_publishing_ends(Action action) { publishing_watchers_.push_back(action); }
+  /// How long publishing went on.
+  Time publishing_end() const { return std::min(publishing_end_, end()); }
   /// Numbers for `count` more sources; returns the first.
   Id add_sources(Id count);
   void extend_drain_to(Time retention) { longest_retention_ = std::max(longest_retention_, retention); }
@@ -90,6 +94,8 @@ class Run {
   int num_publishing_ = 0;
   Id num_sources_ = 0;
   Time longest_retention_ = 0;
+  Time publishing_end_ = never;
+  std::vector<Action> publishing_watchers_;
   Time drain_end_ = never;
   Time last_change_ = 0;
   Time last_stall_check_ = -1;

@@ -9,7 +9,7 @@ namespace {
 /// One row for each run of a handler, in the order they start. Times are seconds from the start of the run.
 class Trace final : public Part, public Observer {
  public:
-  explicit Trace(Deployment& deployment) : run_(deployment.run()) {
+  explicit Trace(Deployment& deployment) : run_(deployment.run()), consumers_(deployment.consumers()) {
     run_.keeps_lineage = true;
     for (const auto& subscription : deployment.subscriptions()) subscription->ledger().watch(*this);
   }
@@ -36,6 +36,7 @@ class Trace final : public Part, public Observer {
       table.add_column(std::move(column));
     };
     add_texts("consumer", [&](const Entry& entry) { return result.rows[entry.consumer].consumer; });
+    add_texts("subscription", [&](const Entry& entry) { return consumers_[entry.consumer]->subscription().name(); });
     add_numbers("sequence", [](const Entry& entry) { return entry.sequence + 1; });
     add_numbers("source", [](const Entry& entry) { return entry.source; });
     add_numbers("key", [](const Entry& entry) { return entry.key; });
@@ -75,6 +76,7 @@ class Trace final : public Part, public Observer {
   }
 
   Run& run_;
+  const std::vector<std::unique_ptr<Consumer>>& consumers_;
   std::vector<Entry> entries_;
   DenseMap<std::size_t> open_entries_;  ///< By delivery.
 };

@@ -66,6 +66,8 @@ class Scenario {
 
   /// The `[fit]` table: `settings`, `sample` (a row for each set) and the record of the calibration.
   Node fit() const;
+  /// The same as written, pinned columns included. It costs no copy.
+  const Node& fit_record() const { return *fit_; }
   /// For each path, the standard deviation of its logarithm between runs. Its own path is "variation." + path.
   const std::map<std::string, double>& variation() const { return variation_; }
   /// The files that it was read from.

@@ -54,6 +54,9 @@ class Ledger {
   }
   void settle(const Message& message, Outcome outcome) {
     --backlog_;
+    if (const Time overdue = run_.now() - message.sent - day; overdue > 0) [[unlikely]] {
+      stored_byte_seconds_ += to_seconds(overdue) * static_cast<double>(message.size + billed_overhead);
+    }
     if (outcome == Outcome::acked) last_ack_ = run_.now();
     if (message.has(Mark::retried) || !observers_.empty()) [[unlikely]]
       return settle_rarely(message, outcome);
@@ -70,6 +73,7 @@ class Ledger {
   void count_rejection() { ++rejected_; }
   void count_filtered(std::int64_t bytes) { billed_bytes_ += bytes + billed_overhead; }
   void count_response(std::int64_t num_messages, std::int64_t bytes) {
+    ++num_responses_;
     billed_bytes_ += billed_size(num_messages, bytes);
   }
 
@@ -112,6 +116,9 @@ class Ledger {
   std::int64_t num_duplicates(Cause cause) const { return duplicates_[static_cast<std::size_t>(cause)]; }
   /// What was sent to consumers, as Pub/Sub bills it.
   std::int64_t billed_bytes() const { return billed_bytes_; }
+  std::int64_t num_responses() const { return num_responses_; }
+  /// Pub/Sub bills the storage of what stays unacked for more than a day.
+  double stored_byte_seconds() const { return stored_byte_seconds_; }
 
   void report(const Topic& topic, Row& row) const;
 
@@ -164,11 +171,13 @@ class Ledger {
   std::int64_t delivered_ = 0;
   std::int64_t overlapping_ = 0;
   std::int64_t billed_bytes_ = 0;
+  std::int64_t num_responses_ = 0;
   Time last_ack_ = 0;
   std::array<std::int64_t, num_outcomes> outcomes_{};
   LatencyMetrics latency_;
   OrderMetrics order_;
   Tally tally_;
+  double stored_byte_seconds_ = 0;
   std::int64_t rejected_ = 0;
   std::array<std::int64_t, num_causes> duplicates_{};
   std::vector<Checkpoint> checkpoints_;

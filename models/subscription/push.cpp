@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "models/consumer/consumer.hpp"
 #include "models/scenario/catalog.hpp"
 #include "models/subscription/subscription.hpp"
@@ -90,6 +92,8 @@ class PushDispatcher final : public Dispatcher {
     if (backs_off_) failed_share_.add(acked ? 0 : 1);
     if (window_ > linear_above_ && !is_healthy()) window_ = linear_above_;
   }
+
+  double window() const override { return is_paused_ ? 0 : std::floor(window_); }
 
   /// The connection breaks, which fails the request at once.
   void orphaned(Id delivery) override { subscription_.fail(delivery, Cause::crash); }

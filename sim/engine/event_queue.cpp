@@ -7,7 +7,9 @@ namespace {
 
 constexpr std::uint64_t epoch_cost = 32;  // in steps along a list
 constexpr std::size_t max_idle_capacity = 8192;
-constexpr int max_shift = 50;
+constexpr int max_shift = 48;
+// No epoch that begins by then reaches `never`.
+constexpr Time horizon = never - (Time{1} << 61);
 
 }  // namespace
 
@@ -26,6 +28,10 @@ void EventQueue::insert_sorted(Id& last, Id id) {
 }
 
 void EventQueue::defer(const Event& event) {
+  if (event.time > horizon) {
+    --num_pushed_;
+    return;
+  }
   const int epoch_bits = shift_ + slot_bits;
   const auto difference = static_cast<std::uint64_t>(event.time ^ epoch_start_) >> epoch_bits;
   const auto level = static_cast<std::size_t>(63 - std::countl_zero(difference)) / digit_bits;

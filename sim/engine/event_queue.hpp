@@ -23,7 +23,7 @@ struct Event {
 /// stable, which settles ties without a counter. The slot width tunes itself, and never affects the order.
 class EventQueue {
  public:
-  /// The time must not be before that of the last event popped.
+  /// The time must not be before that of the last event popped. An event over 200 years ahead is dropped.
   void push(const Event& event) {
     ++num_pushed_;
     if (!place(event)) [[unlikely]]
@@ -58,16 +58,20 @@ class EventQueue {
 
   /// Returns false if the event's slot was taken.
   bool place(const Event& event) {
-    const auto slot = static_cast<std::uint64_t>(event.time - epoch_start_) >> shift_;
-    if (slot >> slot_bits != 0) {
+    const std::uint64_t slot = slot_of(event.time);
+    if (slot >> slot_bits != 0) [[unlikely]] {
       defer(event);
       return true;
     }
     const Id id = links_.add();
     links_[id] = {id, event};
+    if (event.time < first_time_) {
+      first_time_ = event.time;
+      first_ = id;
+    }
     std::uint64_t& word = used_slots_[slot / 64];
     const std::uint64_t bit = std::uint64_t{1} << (slot % 64);
-    if ((word & bit) != 0) {
+    if ((word & bit) != 0) [[unlikely]] {
       insert_sorted(last_[slot], id);
       return false;
     }
@@ -77,18 +81,29 @@ class EventQueue {
     return true;
   }
 
+  std::uint64_t slot_of(Time time) const { return static_cast<std::uint64_t>(time - epoch_start_) >> shift_; }
+
+  /// Also finds the event after it. That search is a chain of dependent loads, which can then overlap with the work
+  /// of this event instead of delaying the next.
   Event take_first() {
-    const auto word = static_cast<unsigned>(std::countr_zero(used_words_));
-    std::uint64_t slots = used_slots_[word];
-    const Id last = last_[word * 64 + static_cast<unsigned>(std::countr_zero(slots))];
-    const Id first = links_[last].next;
-    links_[last].next = links_[first].next;
-    // Without branches, which could not be predicted.
-    slots &= slots - static_cast<std::uint64_t>(first == last);
-    used_slots_[word] = slots;
-    used_words_ &= used_words_ - static_cast<std::uint64_t>(slots == 0);
+    const Id first = first_;
     const Event event = links_[first].event;
+    const std::uint64_t slot = slot_of(event.time);
+    const Id last = last_[slot];
+    links_[last].next = links_[first].next;
     links_.remove(first);
+    // Without branches, which could not be predicted.
+    std::uint64_t& slots = used_slots_[slot / 64];
+    slots &= slots - static_cast<std::uint64_t>(first == last);
+    used_words_ &= used_words_ - static_cast<std::uint64_t>(slots == 0);
+
+    if (used_words_ == 0) [[unlikely]] {
+      first_time_ = never;
+      return event;
+    }
+    const auto word = static_cast<unsigned>(__builtin_ctzll(used_words_));
+    first_ = links_[last_[word * 64 + static_cast<unsigned>(__builtin_ctzll(used_slots_[word]))]].next;
+    first_time_ = links_[first_].event.time;
     return event;
   }
 
@@ -103,7 +118,9 @@ class EventQueue {
   void rebuild(int shift);
 
   Time epoch_start_ = 0;
-  int shift_ = 16;  ///< A slot is 2^shift nanoseconds wide.
+  int shift_ = 16;    ///< A slot is 2^shift nanoseconds wide.
+  Id first_ = no_id;  ///< The link of the wheel's first event.
+  Time first_time_ = never;
   std::uint64_t used_words_ = 0;
   Pool<Link> links_;
   Time floor_ = 0;

@@ -9,7 +9,7 @@ bool Scheduler::advance(int num_events) {
     if (!queue_.pop(event)) [[unlikely]]
       return false;
     if (event.time > end_) [[unlikely]] {
-      has_reached_end_ = event.time != never;
+      has_reached_end_ = true;
       return false;
     }
     if (event.time < now_) [[unlikely]]

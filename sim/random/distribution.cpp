@@ -79,6 +79,32 @@ double Distribution::computed(std::uint64_t bits) const {
   return shape_->parts[static_cast<std::size_t>(chosen - shares.begin())].value(Stream(bits)());
 }
 
+void Distribution::fill(std::vector<Time>& block, Stream& stream) const {
+  if (is_constant()) return std::fill(block.begin(), block.end(), to_time(constant_));
+  Stream draws = stream;
+  const double* knots = knots_;
+  // Values are at most `largest_value`, so rounding cannot overflow.
+  if (knots != nullptr) {
+    std::generate(block.rbegin(), block.rend(), [&] { return static_cast<Time>(interpolated(knots, draws()) + 0.5); });
+  } else {
+    std::generate(block.rbegin(), block.rend(), [&] { return static_cast<Time>(computed(draws()) + 0.5); });
+  }
+  stream = draws;
+}
+
+void Sampler::refill() {
+  constexpr std::size_t smallest_block = 8;
+  constexpr std::size_t largest_block = 128;
+  if (block_.size() < largest_block) {
+    block_.resize(std::max(smallest_block, 4 * block_.size()));
+  } else if (distribution_.is_constant()) {
+    num_left_ = largest_block;
+    return;
+  }
+  distribution_.fill(block_, stream_);
+  num_left_ = block_.size();
+}
+
 double Distribution::quantile(double probability) const {
   if (is_constant()) return constant_;
   if (shape_->parts.empty()) return shape_->at(tail_at(std::min(probability, 1 - probability), probability > 0.5));

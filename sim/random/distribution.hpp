@@ -39,16 +39,10 @@ class Distribution {
   /// The value for 64 random bits.
   double value(std::uint64_t bits) const {
     if (knots_ == nullptr) return shape_ ? computed(bits) : constant_;
-    // The exponent and leading digits of a double are the index of its knot.
-    const auto position = std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<std::int64_t>(bits >> 11)));
-    const std::uint64_t knot = (position >> fraction_bits) - first_position;
-    if (knot >= knots_per_tail - 1) [[unlikely]]
-      return computed(bits);
-    const double* pair = knots_ + knot + (bits & 1) * knots_per_tail;
-    const auto fraction = static_cast<std::int64_t>(position & ((std::uint64_t{1} << fraction_bits) - 1));
-    return pair[0] +
-           (pair[1] - pair[0]) * (static_cast<double>(fraction) * (1.0 / (std::uint64_t{1} << fraction_bits)));
+    return interpolated(knots_, bits);
   }
+  /// Rounded values for the stream's next draws, last first.
+  void fill(std::vector<Time>& block, Stream& stream) const;
 
   bool is_constant() const { return !shape_; }
   bool is_zero() const { return is_constant() && constant_ == 0; }
@@ -60,12 +54,24 @@ class Distribution {
  private:
   static constexpr int num_octaves = 12;
   static constexpr int fraction_bits = 52 - 5;
+  static constexpr std::uint64_t whole_fraction = std::uint64_t{1} << fraction_bits;
   static constexpr std::uint64_t knots_per_tail = num_octaves * 32 + 1;
   static constexpr std::uint64_t first_position = std::uint64_t{1023 + 53 - num_octaves} * 32;
 
   struct Shape;
   static const std::vector<Tail>& knot_tails();
   double computed(std::uint64_t bits) const;
+
+  double interpolated(const double* knots, std::uint64_t bits) const {
+    // The exponent and leading digits of a double are the index of its knot.
+    const auto position = std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<std::int64_t>(bits >> 11)));
+    const std::uint64_t knot = (position >> fraction_bits) - first_position;
+    if (knot >= knots_per_tail - 1) [[unlikely]]
+      return computed(bits);
+    const double* pair = knots + knot + (bits & 1) * knots_per_tail;
+    const auto fraction = static_cast<std::int64_t>(position & (whole_fraction - 1));
+    return pair[0] + (pair[1] - pair[0]) * (static_cast<double>(fraction) * (1.0 / whole_fraction));
+  }
 
   const double* knots_ = nullptr;
   double constant_ = 0;
@@ -77,18 +83,29 @@ struct Distribution::Part {
   Distribution distribution;
 };
 
-/// A distribution with a stream of its own.
+/// A distribution with a stream of its own. It draws in blocks, which keeps the arithmetic off the event loop's
+/// critical path; the values do not depend on the size of a block.
 class Sampler {
  public:
   Sampler(Distribution distribution, Stream stream) : stream_(stream), distribution_(std::move(distribution)) {}
 
+  /// The next value, rounded: nanoseconds, or bytes.
+  Time delay() {
+    if (num_left_ == 0) [[unlikely]]
+      refill();
+    return block_[--num_left_];
+  }
+  /// Unrounded, and drawn singly.
   double value() { return distribution_.value(stream_()); }
-  Time delay() { return to_time(value()); }
-  /// The same delay each time for the same index.
+  /// The same delay each time for the same index, on a sampler that `delay` is not used on.
   Time delay_at(std::uint64_t index) const { return to_time(distribution_.value(stream_.at(index))); }
   const Distribution& distribution() const { return distribution_; }
 
  private:
+  void refill();
+
+  std::size_t num_left_ = 0;
+  std::vector<Time> block_;  ///< It starts small, for short runs and for runs with thousands of samplers.
   Stream stream_;
   Distribution distribution_;
 };
