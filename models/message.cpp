@@ -9,6 +9,7 @@ const CauseInfo& info_of(Cause cause) {
       {"deadline", "duplicates_deadline"},
       {"nack", "duplicates_nack"},
       {"spontaneous", "duplicates_spontaneous"},
+      {"timeout", "duplicates_timeout"},
       {"crash", "duplicates_crash"},
       {"lost_ack", "duplicates_lost_ack"},
       {"ordering", "duplicates_ordering"},

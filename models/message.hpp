@@ -15,13 +15,14 @@ enum class Cause : std::uint8_t {
   deadline,     ///< The lease ran out.
   nack,         ///< The handler failed.
   spontaneous,  ///< The service forgot an ack.
+  timeout,      ///< The platform ended the request.
   crash,
   lost_ack,
   ordering,   ///< An earlier message of its key or batch was redelivered.
   rebalance,  ///< Its partition moved to another consumer.
   rejected,   ///< The consumer turned the request away, so no handler saw it.
 };
-inline constexpr std::size_t num_causes = 10;
+inline constexpr std::size_t num_causes = 11;
 
 struct CauseInfo {
   std::string_view name;

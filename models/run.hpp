@@ -53,6 +53,7 @@ class Run {
   }
   void begin_publishing();
   void end_publishing();
+  bool is_publishing() const { return num_publishing_ > 0; }
   /// The action runs when the time for publishing is over, unless the run has ended by then.
   void when_publishing_ends(Action action) { publishing_watchers_.push_back(action); }
   /// How long publishing went on.

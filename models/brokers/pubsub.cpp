@@ -128,7 +128,7 @@ void register_pubsub(Catalog& catalog) {
   consumer.add("lease.extend_buffered", Type::flag, true, Basis::documented,
                "Streaming pull: whether leases are extended before the handler starts.");
 
-  const Declarations polling = catalog.declare(Kind::consumer).for_brokers({"pubsub", "sqs", "sqs-fifo"});
+  const Declarations polling = catalog.declare(Kind::consumer).for_brokers({"pubsub", "sqs", "sqs-fifo", "kinesis"});
   polling.add("max_messages", Type::count, 1000, Basis::documented, "Pull: the most messages in one response.")
       .range(1, 10'000);
   polling.add("poll_interval", Type::duration, "0s", Basis::off,

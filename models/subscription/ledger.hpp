@@ -116,6 +116,7 @@ class Ledger {
   std::int64_t num_duplicates(Cause cause) const { return duplicates_[static_cast<std::size_t>(cause)]; }
   /// What was sent to consumers, as Pub/Sub bills it.
   std::int64_t billed_bytes() const { return billed_bytes_; }
+  std::int64_t num_rejected() const { return rejected_; }
   std::int64_t num_responses() const { return num_responses_; }
   /// Pub/Sub bills the storage of what stays unacked for more than a day.
   double stored_byte_seconds() const { return stored_byte_seconds_; }

@@ -68,6 +68,9 @@ class PushDispatcher final : public Dispatcher {
         resume_(run_.scheduler.bind<&PushDispatcher::resume>(this)) {}
 
   void dispatch() override {
+    // Without backoff, retries to a dead endpoint would spin, so it waits.
+    if (!backs_off_ && consumer_.is_down()) [[unlikely]]
+      return;
     while (outstanding_ + 1 <= window_ && !is_paused_) {
       const Id message = subscription_.take();
       if (message == no_id) return;

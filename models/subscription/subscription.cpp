@@ -147,13 +147,34 @@ void Subscription::on_replied(Id id) {
   wake();
 }
 
-void Subscription::on_expired(Id id) {
+void Subscription::on_expired(Id delivery) {
+  end_lease(delivery);
+  wake();
+}
+
+void Subscription::revoke(Id delivery) {
+  if (run_.deliveries[delivery].lease == no_id) return;
+  leases_.cancel(run_.deliveries[delivery].lease);
+  end_lease(delivery);
+}
+
+void Subscription::end_lease(Id id) {
   Delivery& delivery = run_.deliveries[id];
   delivery.lease = no_id;
   dispatcher_->lease_ended(delivery, false);
   retry(delivery.message, delivery.reply == Reply::ack ? Cause::deadline : delivery.failure);
   release_delivery(id);
-  wake();
+}
+
+void Subscription::dead_letter(Id message) {
+  if (run_.messages[message].has(Mark::settled)) return;
+  settle(message, Outcome::dead_lettered);
+  if (dead_letter_client_) dead_letter_client_->republish(message);
+}
+
+Time Subscription::backoff(Id failures) const {
+  const auto growth = static_cast<double>(std::uint64_t{1} << std::min<Id>(failures - 1, 62));
+  return std::min(rules_.max_backoff, to_time(static_cast<double>(rules_.min_backoff) * growth));
 }
 
 void Subscription::retry(Id id, Cause cause) {
@@ -163,15 +184,12 @@ void Subscription::retry(Id id, Cause cause) {
   // A rejection explains no repeat, since no handler saw it.
   if (cause != Cause::rejected || !message.has(Stage::start)) message.cause = cause;
   if (message.failures >= rules_.max_attempts) {
-    settle(id, Outcome::dead_lettered);
-    store_->discard(id);
-    if (dead_letter_client_) dead_letter_client_->republish(id);
-    return;
+    dead_letter(id);
+    return store_->discard(id);
   }
   // With a limit on attempts, each failure brings the end nearer.
   if (rules_.max_attempts == no_id) run_.note_failure();
-  const auto growth = static_cast<double>(std::uint64_t{1} << std::min(message.failures - 1, 62));
-  redeliver_after(id, std::min(rules_.max_backoff, to_time(static_cast<double>(rules_.min_backoff) * growth)));
+  redeliver_after(id, backoff(message.failures));
 }
 
 void Subscription::redeliver_after(Id message, Time delay) {

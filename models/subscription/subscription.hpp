@@ -67,24 +67,36 @@ class Subscription {
     return no_id;
   }
   /// Makes a delivery, which takes over the hold on the message. Pass it to `Consumer::expect`.
-  Id lease(Id message_id, Id consumer, Id instance, Time duration) {
+  Id lease(Id message, Id consumer, Id instance, Time duration) {
+    const Id id = deliver(message, consumer, instance);
+    run_.deliveries[id].lease = leases_.set(later(run_.now(), duration), id);
+    run_.deliveries[id].holds = 2;
+    return id;
+  }
+  /// The same with no lease, for a dispatcher that settles messages itself.
+  Id deliver(Id message_id, Id consumer, Id instance) {
     Message& message = run_.messages[message_id];
     message.sends = static_cast<std::uint16_t>(message.sends + (message.sends != 0xFFFF ? 1 : 0));
     const Id id = run_.deliveries.add();
     run_.deliveries[id] = {.message = message_id,
-                           .lease = leases_.set(later(run_.now(), duration), id),
                            .instance = instance,
                            .sent = run_.now(),
                            .consumer = consumer,
                            .attempt = message.sends,
                            .cause = message.cause,
-                           .holds = 2};
+                           .holds = 1};
     return id;
   }
   /// One way between the service and a consumer.
   Time latency() { return delivery_latency_.delay(); }
   /// Does nothing if the lease has ended.
   void move_deadline(Id delivery, Time deadline);
+  /// Ends the lease now, if it has not ended, and sends nothing until the next `wake`.
+  void revoke(Id delivery);
+  /// Does nothing if the message is settled already. The caller must have a hold on it.
+  void dead_letter(Id message);
+  /// The wait before a message that has failed this often is tried again.
+  Time backoff(Id failures) const;
   /// The delivery's reply leaves the consumer after `delay`.
   void send_reply(Id delivery, Time delay) {
     ++run_.deliveries[delivery].holds;
@@ -140,6 +152,7 @@ class Subscription {
   void on_enqueued(Id message);
   void on_replied(Id delivery);
   void on_expired(Id delivery);
+  void end_lease(Id delivery);
   void on_backed_off(Id message);
   void retry(Id message, Cause cause);
   void redeliver_after(Id message, Time delay);

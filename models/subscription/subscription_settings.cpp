@@ -29,8 +29,9 @@ void register_subscription(Catalog& catalog) {
       .or_unlimited();
   subscription.add("created_at", Type::duration, "0s", Basis::off,
                    "When the subscription is made. It misses what was published before.");
-  subscription.add("lost_ack_probability", Type::probability, 0, Basis::off,
-                   "The chance that an ack never reaches the service.");
+  subscription.for_brokers({"pubsub", "sqs", "sqs-fifo"})
+      .add("lost_ack_probability", Type::probability, 0, Basis::off,
+           "The chance that an ack never reaches the service.");
   subscription
       .add("dead_letter.max_attempts", Type::count, "unlimited", Basis::off,
            "Failed deliveries after which a message is dead-lettered.")
@@ -53,9 +54,10 @@ void register_subscription(Catalog& catalog) {
   const Declarations pubsub = subscription.for_brokers({"pubsub"});
   pubsub.add("filter_share", Type::probability, 1, Basis::off,
              "The share of messages that match the subscription's filter.");
-  pubsub.add("retry.min_backoff", Type::duration, "0s", Basis::off,
-             "The wait before a failed message is redelivered; it doubles each time.");
-  pubsub.add("retry.max_backoff", Type::duration, "600s", Basis::documented, "The longest such wait.");
+  const Declarations retrying = subscription.for_brokers({"pubsub", "kafka", "kinesis", "rabbitmq"});
+  retrying.add("retry.min_backoff", Type::duration, "0s", Basis::off,
+               "The wait before a failed message is redelivered; it doubles each time.");
+  retrying.add("retry.max_backoff", Type::duration, "600s", Basis::documented, "The longest such wait.");
   catalog.declare(Kind::topic)
       .for_brokers({"pubsub"})
       .add("retention", Type::duration, "0s", Basis::off,

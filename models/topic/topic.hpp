@@ -55,6 +55,8 @@ class Topic {
   /// Marks that publishers, not only consumers, publish here.
   void note_publisher() { has_publisher_ = true; }
   double achieved_rate() const;
+  /// For a write quota that all publishers share: the time up to which this lane's allowance is spent.
+  Time& quota_spent_until(Id lane) { return quotas_spent_until_[lane]; }
 
  private:
   Run& run_;
@@ -66,6 +68,7 @@ class Topic {
   Time last_sent_ = 0;
   Usage usage_;
   Forwarders forwarders_;
+  DenseMap<Time> quotas_spent_until_;
   bool has_publisher_ = false;
   const Section& section_;
 };
