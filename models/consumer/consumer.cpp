@@ -27,30 +27,53 @@ Consumer::Consumer(Run& run, const Section& section, std::string name, Id id, Su
       metered_finished_(run.scheduler.bind<&Consumer::on_metered_finished>(this)),
       finished_early_(run.scheduler.bind<&Consumer::on_finished_early>(this)),
       failed_early_(run.scheduler.bind<&Consumer::on_failed_early>(this)),
+      skipped_(run.scheduler.bind<&Consumer::on_skipped>(this)),
       cold_start_(Draws(section, run.streams(name)).sampler("cold_start")),
+      num_at_first_(section.count("instances")),
+      retries_in_place_(section.flag("retry_in_place")),
       section_(section),
       name_(std::move(name)) {
   subscription.attach(*this);
+  if (retries_in_place_) meter();
   if (next_topic != nullptr)
     next_client_ = PublishClient::for_republishing(run, section, draws().stream("publish"), *next_topic);
 }
 
 Consumer::~Consumer() = default;
 
-/// The instance's slot is already counted as busy.
-[[gnu::always_inline]] inline void Consumer::begin(Id id, Id instance) {
+[[gnu::always_inline]] inline void Consumer::note_start(Id id) {
   Delivery& delivery = run_.deliveries[id];
-  delivery.instance = instance;
   delivery.place = Delivery::Place::running;
   ++num_starts_;
   subscription_.ledger().started(id, run_.messages[delivery.message]);
-  if (is_metered_) [[unlikely]] {
-    begin_metered(id);
-  } else {
-    run_.scheduler.after(service_time_.delay(), finished_, id);
-  }
   if (subscription_.dispatcher().watches_starts) subscription_.dispatcher().started(id);
   if (acks_first_) subscription_.ack(id);
+}
+
+/// The instance's slot is already counted as busy.
+[[gnu::always_inline]] inline void Consumer::begin(Id id, Id instance) {
+  run_.deliveries[id].instance = instance;
+  if (is_metered_) [[unlikely]]
+    return begin_metered(id);
+  run_.scheduler.after(service_time_.delay(), finished_, id);
+  note_start(id);
+}
+
+[[gnu::noinline]] void Consumer::begin_metered(Id id) {
+  if (expects_crashes_) note_held(id);
+  // By an event, for the reason that `finish_early` uses one.
+  if (is_skipped_ && is_skipped_(message_of(id))) return run_.scheduler.after(0, skipped_, id);
+  note_start(id);
+  enter_steps(id);
+}
+
+void Consumer::on_skipped(Id id) {
+  const Delivery delivery = run_.deliveries[id];
+  if (delivery.orphaned) return discard_run(id);
+  subscription_.ack(id);
+  leave(id);
+  free_slot(delivery.instance, delivery.follower);
+  note_if_idle(delivery.instance);
 }
 
 void Consumer::on_arrived(Id id) {
@@ -107,6 +130,14 @@ void Consumer::reject(Id delivery) {
   leave(delivery);
 }
 
+Id Consumer::num_waiting_since(Time time) const {
+  Id count = 0;
+  for (Id stride = std::bit_floor(pending_.size()); stride > 0; stride /= 2) {
+    if (count + stride <= pending_.size() && waiting_since(count + stride - 1) <= time) count += stride;
+  }
+  return count;
+}
+
 void Consumer::on_pending_timeout() {
   const auto expiry = [&] { return later(waiting_since(0), pending_timeout_); };
   while (!pending_.empty() && expiry() <= run_.now()) reject(pending_.pop());
@@ -119,8 +150,9 @@ inline bool Consumer::handler_fails(Id delivery) { return nacks_() || is_poison_
 [[gnu::always_inline]] inline void Consumer::finish(Id id, bool failed) {
   const Id message = run_.deliveries[id].message;
   const Id instance = run_.deliveries[id].instance;
-  const Id follower = run_.deliveries[id].follower;
   subscription_.ledger().finished(id, run_.messages[message], failed);
+  if (subscription_.dispatcher().watches_finishes) subscription_.dispatcher().finished(id, failed);
+  const Id follower = run_.deliveries[id].follower;
   if (next_client_ && !failed && republishes_()) next_client_->republish(message);
   if (run_.deliveries[id].reply == Reply::none) {
     failed ? subscription_.fail(id, Cause::nack) : subscription_.ack(id);
@@ -139,12 +171,19 @@ void Consumer::finish_metered(Id id, bool failed) {
   if (run_.deliveries[id].orphaned) return discard_run(id);
   const Id instance = run_.deliveries[id].instance;
   end_metered(id);
+  if (failed && retries_in_place_ && run_.deliveries[id].reply == Reply::none) {
+    subscription_.ledger().finished(id, message_of(id), true);
+    run_.deliveries[id].cause = Cause::nack;
+    run_.note_failure();
+    note_start(id);
+    return enter_steps(id);
+  }
   finish(id, failed);
   note_if_idle(instance);
 }
 
 void Consumer::time_out(Id id, bool kills) {
-  if (run_.deliveries[id].reply == Reply::none) subscription_.fail(id, Cause::deadline);
+  if (run_.deliveries[id].reply == Reply::none) subscription_.fail(id, Cause::timeout);
   if (!kills) return;
   const Id instance = run_.deliveries[id].instance;
   orphan(id);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -78,18 +79,20 @@ class Consumer {
   /// Starts an instance that is ready after `delay`. During an outage, it starts when that ends.
   void add_instance(Time delay);
   /// The same, after a cold start.
-  void start_instance() { add_instance(cold_start_.delay()); }
+  void start_instance();
   /// It takes nothing new, and stops once it has handled what it holds.
   void retire_instance(Id instance);
   /// Must be called before the run if `crash_instance` or `begin_outage` will be.
   void expect_crashes() { expects_crashes_ = is_metered_ = true; }
   /// It stops at once, and its work is lost.
   void crash_instance(Id instance);
+  /// Lets go of what waits in the instance, whose channel has closed.
+  void drop_waiting(Id instance);
   /// Crashes every instance. They start again when the last of any overlapping outages ends.
   void begin_outage();
   void end_outage();
   bool is_out() const { return num_outages_ > 0; }
-  /// Makes all but the first `count` instances spare. With 0, so are those that start later.
+  /// Makes all but the first `count` instances spare, now and as more start.
   void prefer_instances(Id count);
   const std::vector<Instance>& instances() const { return instances_; }
   Id num_ready() const { return num_ready_; }
@@ -97,12 +100,16 @@ class Consumer {
   Id num_active() const { return num_active_; }
   /// With those that are retiring.
   Id num_alive() const { return static_cast<Id>(alive_.level()); }
-  void scale_with(Scaler& scaler);
+  void scale_with(Scaler& scaler, Id num_at_first);
+  /// Raises `pending_timeout` to this.
+  void let_requests_wait(Time wait) { pending_timeout_ = std::max(pending_timeout_, wait); }
   /// Lets the scaler and the subscription respond to instances that have come or gone.
   void note_change();
 
   // Runs of the handler.
   void add_step(Step& step, Step::Order order);
+  /// A message that passes the test is acked when its turn comes, and no handler sees it.
+  void skip_if(std::function<bool(const Message&)> test);
   /// For the step that has the run: skips the rest of it.
   void finish_early(Id delivery, bool failed);
   /// Fails a running delivery, unless it has had its reply. If `kills`, its slot is freed and its work is lost.
@@ -115,6 +122,8 @@ class Consumer {
   Id num_waiting() const { return pending_.size(); }
   /// When the request at this place in the queue arrived.
   Time waiting_since(Id place) const { return run_.deliveries[pending_[place]].arrived; }
+  /// How many of them had arrived by then.
+  Id num_waiting_since(Time time) const;
   /// Turns on the gauges below, `busy_seconds` and `handler_seconds`. Every platform but `fixed` does.
   void meter() { is_metered_ = true; }
   const Gauge& running() const { return running_; }
@@ -128,7 +137,7 @@ class Consumer {
   double busy_seconds() const { return busy_instances_.area_until(run_.end()); }
   double handler_seconds() const { return running_.area_until(run_.end()); }
   std::int64_t num_starts() const { return num_starts_; }
-  std::int64_t num_instances_started() const { return num_instances_started_; }
+  std::int64_t num_cold_starts() const { return num_cold_starts_; }
 
   void report(Row& row) const;
 
@@ -151,6 +160,7 @@ class Consumer {
   void fill_slots(Id instance);
 
   void on_started_up();
+  void resume();
   void on_instance_ready(Id instance);
   void make_ready(Id instance);
   void withdraw(Id instance, bool crashed);
@@ -159,7 +169,10 @@ class Consumer {
   bool still_holds(Id instance, const Instance::Held& held) const;
   void orphan(Id delivery);
 
+  void note_start(Id delivery);
   void begin_metered(Id delivery);
+  void on_skipped(Id delivery);
+  void enter_steps(Id delivery);
   void continue_at(Step* step, Id delivery);
   void on_metered_finished(Id delivery);
   void on_finished_early(Id delivery);
@@ -197,15 +210,20 @@ class Consumer {
   Action metered_finished_;
   Action finished_early_;
   Action failed_early_;
+  Action skipped_;
   Sampler cold_start_;
   std::vector<Id> spare_instances_;  ///< Listed likewise. The last used is used again, so that the rest go idle.
   std::vector<Id> stopped_instances_;
-  bool starts_spare_ = false;
+  Id num_at_first_;
+  Id num_preferred_ = no_id;
   Id num_active_ = 0;
   Id num_outages_ = 0;
   Id num_due_after_outage_ = 0;
   std::int64_t num_instances_started_ = 0;
+  std::int64_t num_cold_starts_ = 0;
   Step* first_step_ = nullptr;
+  std::function<bool(const Message&)> is_skipped_;
+  bool retries_in_place_;
   double slowdown_ = 1;
   Gauge alive_;
   Gauge running_;

@@ -29,17 +29,14 @@ void register_consumer(Catalog& catalog) {
       .add("ack", Type::choice, "after", Basis::example,
            "Whether it acks after the work, or before and so loses work that fails.")
       .one_of({"after", "before"});
+  consumer.add("retry_in_place", Type::flag, false, Basis::off,
+               "Whether a failed handler runs again at once and without limit, instead of giving the message back.");
   consumer.add("publish_to", Type::text, "", Basis::off,
                "A topic that each successful run of the handler publishes to.");
   consumer.add("publish_share", Type::probability, 1, Basis::example, "The share of those runs that publish.");
 
   consumer.add("platform", Type::choice, "fixed", Basis::off, "What runs the instances, and so how they scale.")
       .one_of({"fixed"});
-  consumer.add("min_instances", Type::count, 0, Basis::off, "The fewest instances that a platform scales down to.")
-      .range(0, 1e5);
-  consumer.add("max_instances", Type::count, "unlimited", Basis::off, "The most that it scales up to.")
-      .range(1, 1e5)
-      .or_unlimited();
   consumer.add("cold_start", Type::delay, "0s", Basis::off,
                "How long a new instance takes to be ready. The first `instances` are warm.");
   consumer.add("vcpus", Type::number, "unlimited", Basis::off, "The cores of one instance, which its handlers share.")
@@ -47,20 +44,6 @@ void register_consumer(Catalog& catalog) {
       .or_unlimited();
   consumer.add("memory", Type::bytes, "512MiB", Basis::example, "The memory of one instance. It affects only the cost.")
       .positive();
-  const auto instance_class = [](double vcpus, const char* memory) {
-    return Setting::Defaults{{"vcpus", vcpus}, {"memory", memory}};
-  };
-  consumer.add("instance_class", Type::choice, "none", Basis::off, "App Engine's class, which sets vcpus and memory.")
-      .one_of({"none"})
-      .implies("f1", Basis::documented, instance_class(0.25, "384MiB"))
-      .implies("f2", Basis::documented, instance_class(0.5, "768MiB"))
-      .implies("f4", Basis::documented, instance_class(1, "1536MiB"))
-      .implies("f4-1g", Basis::documented, instance_class(1, "3072MiB"))
-      .implies("b1", Basis::documented, instance_class(0.25, "384MiB"))
-      .implies("b2", Basis::documented, instance_class(0.5, "768MiB"))
-      .implies("b4", Basis::documented, instance_class(1, "1536MiB"))
-      .implies("b4-1g", Basis::documented, instance_class(1, "3072MiB"))
-      .implies("b8", Basis::documented, instance_class(2, "3072MiB"));
 
   const Declarations pushed = consumer.for_brokers({"pubsub"});
   pushed

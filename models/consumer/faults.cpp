@@ -47,7 +47,7 @@ class Fault {
   bool is_futile() {
     constexpr int patience = 1000;
     const std::int64_t backlog = consumer_.subscription().ledger().backlog();
-    const bool is_still = !run_.may_publish_at(run_.now()) && std::exchange(last_backlog_, backlog) == backlog;
+    const bool is_still = !run_.is_publishing() && std::exchange(last_backlog_, backlog) == backlog;
     num_still_ = is_still ? num_still_ + 1 : 0;
     return num_still_ > patience;
   }

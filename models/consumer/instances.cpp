@@ -16,18 +16,21 @@ void Consumer::start() {
 }
 
 void Consumer::on_started_up() {
-  --num_outages_;
-  const Id count = scaler_ == nullptr ? section_.count("instances")
-                                      : std::clamp(section_.count("instances"), section_.count("min_instances"),
-                                                   section_.count("max_instances"));
-  for (Id index = 0; index < count; ++index) add_instance(0);
-  ++num_outages_;
-  end_outage();
+  // The first instances are warm, unless an outage holds them up.
+  const bool is_held_up = --num_outages_ > 0;
+  for (Id count = num_at_first_; count > 0; --count) add_instance(0);
+  if (!is_held_up) resume();
 }
 
-void Consumer::scale_with(Scaler& scaler) {
+void Consumer::scale_with(Scaler& scaler, Id num_at_first) {
   scaler_ = &scaler;
+  num_at_first_ = num_at_first;
   meter();
+}
+
+void Consumer::start_instance() {
+  num_cold_starts_ += is_out() ? 0 : 1;
+  add_instance(cold_start_.delay());
 }
 
 void Consumer::add_instance(Time delay) {
@@ -44,7 +47,7 @@ void Consumer::add_instance(Time delay) {
   stopped_instances_.pop_back();
   Instance& instance = instances_[id];
   instance.state = State::starting;
-  instance.is_spare = starts_spare_;
+  instance.is_spare = num_active_ >= num_preferred_;
   instance.serial = ++num_instances_started_;
   instance.slowdown = 1;
   instance.ready_at = later(run_.now(), delay);
@@ -94,10 +97,14 @@ void Consumer::crash_instance(Id id) {
     if (!still_holds(id, held)) continue;
     for (Id each = held.delivery; each != no_id; each = run_.deliveries[each].follower) orphan(each);
   }
-  while (!instances_[id].buffer.empty()) discard_run(instances_[id].buffer.pop());
+  drop_waiting(id);
   instances_[id].busy = 0;
   stop_instance(id);
   subscription_.wake();
+}
+
+void Consumer::drop_waiting(Id id) {
+  while (!instances_[id].buffer.empty()) discard_run(instances_[id].buffer.pop());
 }
 
 /// The work on the delivery is lost.
@@ -107,6 +114,7 @@ void Consumer::orphan(Id id) {
   if (delivery.place == Delivery::Place::running) {
     end_metered(id);
     subscription_.ledger().finished(id, message_of(id), true);
+    if (subscription_.dispatcher().watches_finishes) subscription_.dispatcher().finished(id, true);
   }
   if (delivery.reply == Reply::none) {
     delivery.failure = Cause::crash;
@@ -152,7 +160,10 @@ void Consumer::begin_outage() {
 }
 
 void Consumer::end_outage() {
-  if (--num_outages_ > 0) return;
+  if (--num_outages_ == 0) resume();
+}
+
+void Consumer::resume() {
   run_.note_progress();
   for (Id count = std::exchange(num_due_after_outage_, 0); count > 0; --count) start_instance();
   note_change();
@@ -164,7 +175,7 @@ void Consumer::note_change() {
 }
 
 void Consumer::prefer_instances(Id count) {
-  starts_spare_ = count == 0;
+  num_preferred_ = count;
   open_instances_ = {};
   spare_instances_.clear();
   for (Id id = 0; id < instances_.size(); ++id) {

@@ -17,8 +17,12 @@ void Consumer::slow_down(Id instance, double factor) {
   (instance == no_id ? slowdown_ : instances_[instance].slowdown) *= factor;
 }
 
-void Consumer::begin_metered(Id delivery) {
-  if (expects_crashes_) note_held(delivery);
+void Consumer::skip_if(std::function<bool(const Message&)> test) {
+  meter();
+  is_skipped_ = std::move(test);
+}
+
+void Consumer::enter_steps(Id delivery) {
   running_.add(1, run_.now());
   if (instances_[run_.deliveries[delivery].instance].running++ == 0) busy_instances_.add(1, run_.now());
   continue_at(first_step_, delivery);
@@ -28,7 +32,8 @@ void Consumer::continue_at(Step* step, Id id) {
   const Delivery& delivery = run_.deliveries[id];
   if (delivery.orphaned) return finish_early(id, true);
   if (step != nullptr) return step->begin(id);
-  run_.scheduler.after(to_time(service_time_.value() * slowdown_of(delivery.instance)), metered_finished_, id);
+  const double duration = static_cast<double>(service_time_.delay()) * slowdown_of(delivery.instance);
+  run_.scheduler.after(to_time(duration), metered_finished_, id);
 }
 
 // By an event, since a run that ended within `begin` would start the next one from there, without limit.

@@ -1,0 +1,61 @@
+#include "models/consumer/platforms/on_demand.hpp"
+
+namespace latecomer {
+namespace {
+
+/// The first generation. Later ones are Cloud Run services.
+class CloudFunctions final : public OnDemandPlatform {
+ public:
+  static constexpr const char* name = "cloud-functions";
+  static Setting::Defaults documented() {
+    return {{"instances", 0},   {"min_instances", 0}, {"max_instances", 3000},
+            {"concurrency", 1}, {"memory", "256MiB"}, {"vcpus", 0.167}};
+  }
+  /// The cold start and idle time are Mikhail Shilkov's measurements of January 2021, for Python.
+  static Setting::Defaults assumed() {
+    Node cold_start = Node::table();
+    cold_start.set("dist", "lognormal");
+    cold_start.set("median", "1.1s");
+    cold_start.set("sigma", 0.18);
+    return {{"trigger", "event"}, {"cold_start", cold_start}, {"idle_timeout", "15m"},
+            {"timeout", "60s"},   {"on_timeout", "stop"},     {"scaling.ramp", "unlimited"}};
+  }
+  static void check(const Section& consumer, const Scenario& scenario) {
+    if (!is_pushed(consumer, scenario)) consumer.reject("platform", "a function needs Pub/Sub's push delivery");
+    if (consumer.number("concurrency") > 1)
+      consumer.reject("concurrency", R"(a first-generation function takes one request at a time; use "cloud-run")");
+  }
+
+  explicit CloudFunctions(Consumer& consumer) : OnDemandPlatform(consumer) {
+    Subscription& subscription = consumer.subscription();
+    if (section_.text("trigger") != "event" || !subscription.section().value("ack_deadline").is_inherited() ||
+        subscription.rules().ack_deadline >= managed_deadline)
+      return;
+    subscription.rules().ack_deadline = managed_deadline;
+    run_.caveat("managed subscription",
+                text("Google makes an event function's subscription, so its ack deadline is taken to be 10 minutes. "
+                     "Set {} to use another.",
+                     subscription.section().path("ack_deadline")));
+  }
+
+ private:
+  static constexpr Time managed_deadline = 10 * minute;
+};
+
+}  // namespace
+
+void register_cloud_functions(Catalog& catalog) {
+  add_platform<CloudFunctions>(catalog);
+  catalog.declare(Kind::consumer)
+      .when("platform", {})
+      .add(
+          "trigger", Type::choice, "event", Basis::example,
+          "An event waits for an instance, and is dropped if it fails, unless ack is \"after\". An HTTP request gets a "
+          "429 after 30 s.")
+      .implies("event", Basis::documented, {{"ack", "before"}})
+      // Google does not publish it. This is the pace at which Shilkov saw instances added in 2018.
+      .implies("event", Basis::fitted, {{"scaling.ramp", "80/min"}})
+      .implies("http", Basis::documented, {{"pending_timeout", "30s"}});
+}
+
+}  // namespace latecomer
