@@ -25,8 +25,12 @@ void LogOptions::add_to(Command& command) {
   add("by", "Column whose values are separate runs or subscriptions");
   add("since", "Keep the messages sent at or after this time");
   add("until", "Keep the messages sent before this time");
-  add("time_unit", "Unit of times that are plain numbers: s, ms, us or ns (default: from their size)");
+  add("time_unit", "Unit of times that are plain numbers: s, ms, us, ns or d (default: from their size)");
   add("date_order", "How to read 03/04/2026: dmy or mdy");
+  add("decimal", "The decimal mark, where 1,234 could be read either way: . or ,");
+  add("encoding", "The encoding of text files, such as utf-16 or cp1252 (default utf-8)");
+  add("rows", "The order of a log with no receive times: oldest-first (default) or newest-first");
+  add("numbered_per", "What sequence numbers count within: log, source or key (default: as they show)");
   add("time_zone", "Zone of times that name none, such as Europe/Berlin (default UTC)");
   add("bad_rows", "What to do with rows that cannot be read: refuse (default) or skip");
 }
@@ -36,6 +40,7 @@ Analysis LogOptions::read(const Host& host, const std::vector<std::string>& path
   for (const auto& [keyword, value] : given) {
     if (!value.empty()) keywords.set(keyword, value);
   }
+  if (keywords.find("separate") == nullptr) keywords.set("separate", true);
   Analysis analysis = host.read_logs(paths, keywords);
   std::vector<std::string> used;
   for (const Node& column : analysis.columns.items) used.push_back(text("{} = {}", column.key, column.text));

@@ -15,8 +15,8 @@ struct LogOptions {
   std::map<std::string, std::string> given;
 
   void add_to(Command& command);
-  /// Reads logs, state dumps and tables of counts. A pattern's shards make one log. Prints the columns used and the
-  /// caveats to standard error. `keywords` are further arguments of `latecomer.analyze`.
+  /// Reads logs, state dumps and tables of counts. Each path or pattern is a log of its own. Prints the columns used
+  /// and the caveats to standard error. `keywords` are further arguments of `latecomer.analyze`.
   Analysis read(const Host& host, const std::vector<std::string>& paths, Node keywords = Node::table()) const;
 };
 

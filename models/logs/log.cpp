@@ -5,28 +5,20 @@
 namespace latecomer {
 namespace {
 
-template <class Cell>
-std::vector<Cell> picked(const std::vector<Cell>& column, const std::vector<Id>& rows) {
-  std::vector<Cell> cells;
-  if (column.empty()) return cells;
-  cells.reserve(rows.size());
-  for (const Id row : rows) cells.push_back(column[row]);
-  return cells;
-}
-
-}  // namespace
-
-Log select_rows(const Log& log, const std::vector<Id>& rows) {
-  Log part;
-  for (const auto column : {&Log::place, &Log::sent, &Log::published, &Log::received, &Log::finished})
-    part.*column = picked(log.*column, rows);
+/// `part` may be `log` itself.
+void copy_rows(const Log& log, const std::vector<Id>& rows, Log& part) {
+  for (const auto column : {&Log::place, &Log::counter, &Log::sent, &Log::published, &Log::received, &Log::finished})
+    part.*column = cells_at(log.*column, rows);
   for (const auto column : {&Log::message, &Log::key, &Log::source, &Log::size})
-    part.*column = picked(log.*column, rows);
-  part.is_numbered = log.is_numbered;
-  part.shows_duplicates = log.shows_duplicates;
+    part.*column = cells_at(log.*column, rows);
+  part.cause = cells_at(log.cause, rows);
+  for (const auto flag : {&Log::is_numbered, &Log::shows_duplicates, &Log::counts_per_source, &Log::counts_per_key})
+    part.*flag = log.*flag;
   part.num_keys = log.num_keys;
   part.num_sources = log.num_sources;
-  if (rows.empty()) return part;
+  part.num_messages = 0;
+  part.is_first.clear();
+  if (rows.empty()) return;
 
   const std::int64_t first_place = *std::min_element(part.place.begin(), part.place.end());
   for (std::int64_t& place : part.place) place -= first_place;
@@ -39,8 +31,17 @@ Log select_rows(const Log& log, const std::vector<Id>& rows) {
     if (number == no_id) number = part.num_messages++;
     message = number;
   }
+}
+
+}  // namespace
+
+Log select_rows(const Log& log, const std::vector<Id>& rows) {
+  Log part;
+  copy_rows(log, rows, part);
   return part;
 }
+
+void keep_rows(Log& log, const std::vector<Id>& rows) { copy_rows(log, rows, log); }
 
 Log sent_between(const Log& log, Time from, Time until) {
   const std::vector<Time>& sent = log.send_times();

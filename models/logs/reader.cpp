@@ -1,0 +1,354 @@
+#include "models/logs/reader.hpp"
+
+#include <algorithm>
+
+#include "models/observe/rfc_metrics.hpp"
+#include "sim/base/error.hpp"
+
+namespace latecomer {
+namespace {
+
+using Role = LogReader::Role;
+
+const std::vector<std::string> role_names{"sequence", "sent", "published", "received", "finished",     "id",     "key",
+                                          "source",   "size", "cause",     "by",       "nominal_rate", "surplus"};
+
+bool is_time(Role role) { return role >= Role::sent && role <= Role::finished; }
+bool is_label(Role role) { return role >= Role::id && role != Role::size && role != Role::surplus; }
+const std::string& name_of(Role role) { return role_names[static_cast<std::size_t>(role)]; }
+
+std::vector<Time>& times_of(Log& log, Role role) {
+  return role == Role::sent        ? log.sent
+         : role == Role::published ? log.published
+         : role == Role::received  ? log.received
+                                   : log.finished;
+}
+
+std::string shown(const Cell& cell) {
+  if (cell.type != Cell::Type::text) return text("{}", cell.integer);
+  std::size_t length = std::min<std::size_t>(cell.text.size(), 60);
+  while (length < cell.text.size() && (cell.text[length] & 0xC0) == 0x80) ++length;
+  return text("\"{}{}\"", cell.text.substr(0, length), length < cell.text.size() ? "..." : "");
+}
+
+}  // namespace
+
+Extras::Extras(const Overrides& settings) {
+  Overrides of_metrics;
+  for (const Override& setting : settings)
+    (setting.path.find('.') == std::string::npos ? of_metrics : handling).push_back(setting);
+  rfc = rfc_options_of(Scenario::load("ideal", of_metrics).run());
+  for (const Override& setting : of_metrics) {
+    if (!contains({"metrics", "displacement_threshold", "buffer_threshold"}, setting.path))
+      refuse("{} has no effect on a log; the settings that do are those of metrics and handlers", setting.path);
+  }
+}
+
+Id LogReader::Labels::number(std::string_view label, std::size_t max_names) {
+  const Id id = numbering.number(std::hash<std::string_view>()(label));
+  if (id == names.size() && id < max_names) names.emplace_back(label);
+  return id;
+}
+
+LogReader::LogReader(Node plan, ZoneOffset zone_offset)
+    : plan_(std::move(plan)),
+      zone_offset_(std::move(zone_offset)),
+      spelling_(plan_["decimal"].text, plan_["date_order"].text, plan_["usual_decimal"].text == "," ? ',' : '.'),
+      skips_bad_rows_(plan_["bad_rows"].text == "skip") {
+  start();
+}
+
+void LogReader::start() {
+  fields_.clear();
+  for (const Node& column : plan_["columns"].items) {
+    const auto role = std::find(role_names.begin(), role_names.end(), column["role"].text) - role_names.begin();
+    const std::string& name = column["name"].text;
+    fields_.push_back(
+        {static_cast<Role>(role), name, {name, {column["unit"].text, plan_["time_zone"].text, zone_offset_}}});
+  }
+  groups_.clear();
+  group_labels_ = keys_ = sources_ = Labels();
+  bad_ = empty_ = remarks_ = {};
+  number_base_.reset();
+  num_rows_ = 0;
+}
+
+bool LogReader::must_start_over() {
+  if (!spelling_.take_correction()) return false;
+  start();
+  return true;
+}
+
+void LogReader::begin_file(std::string path) {
+  path_ = std::move(path);
+  row_in_file_ = 0;
+}
+
+LogReader::Field* LogReader::find(Role role) {
+  const auto found =
+      std::find_if(fields_.begin(), fields_.end(), [&](const Field& field) { return field.role == role; });
+  return found == fields_.end() ? nullptr : &*found;
+}
+
+std::string LogReader::where() const { return text("{}, data row {}", path_, row_in_file_); }
+
+void LogReader::reject_row(const std::string& reason) {
+  if (!skips_bad_rows_) refuse("{}: {}. Mend it, or pass --bad-rows skip to leave such rows out", where(), reason);
+  if (bad_.count++ == 0) bad_.first = text("{}: {}", where(), reason);
+}
+
+/// Comments, and the header again where files were joined end to end.
+bool LogReader::is_not_data(std::span<const Cell> cells) {
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    if (is_label(fields_[index].role) || fields_[index].role == Role::surplus) continue;
+    if (cells[index].text.starts_with('#') || cells[index].text == fields_[index].name) return true;
+  }
+  return false;
+}
+
+std::int64_t LogReader::parse_sequence(const Cell& cell) {
+  std::optional<Wide> number = cell.integer;
+  if (cell.type == Cell::Type::text) {
+    const std::optional<Decimal> written = spelling_.number(cell.text, true);
+    number = written ? written->whole() : std::nullopt;
+  }
+  if (!number) throw BadCell{"is not a whole number of up to 36 digits, written out"};
+  // The base lets every unsigned 64-bit number fit, and longer ones that lie together.
+  if (!number_base_) number_base_ = *number >= 0 && *number < Wide{1} << 64 ? Wide{1} << 63 : *number;
+  const Wide offset = *number - *number_base_;
+  if (offset != static_cast<std::int64_t>(offset)) throw BadCell{"is out of the range of the other sequence numbers"};
+  return static_cast<std::int64_t>(offset);
+}
+
+void LogReader::parse(Field& field, const Cell& cell) {
+  if (field.role == Role::surplus) {
+    if (cell.type != Cell::Type::none) throw BadCell{"lies beyond the header's last column"};
+  } else if (cell.type == Cell::Type::none) {
+    if (field.role == Role::sequence) throw BadCell{"is empty"};
+  } else if (field.role == Role::sequence) {
+    field.value = parse_sequence(cell);
+  } else if (is_time(field.role)) {
+    field.value = field.clock.read(cell, spelling_);
+  } else if (field.role == Role::size) {
+    const std::optional<Decimal> written =
+        cell.type == Cell::Type::text ? spelling_.number(cell.text, true) : Decimal{cell.integer, 0};
+    const std::optional<Wide> size = written ? written->whole() : std::nullopt;
+    if (!size || *size < 0 || *size > no_id) throw BadCell{"is not a size in bytes"};
+    field.value = static_cast<std::int64_t>(*size);
+  }
+}
+
+LogReader::Group& LogReader::group_of(std::span<const Cell> cells) {
+  std::string label;
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    if (fields_[index].role == Role::group || fields_[index].role == Role::nominal_rate)
+      label.append(cells[index].text).push_back('\0');
+  }
+  const Id id = label.empty() ? 0 : group_labels_.number(label, 0);
+  if (id < groups_.size()) return groups_[id];
+  if (id == max_groups) refuse("{}: a log has at most {} runs; --by none reads it as one", where(), max_groups);
+  Group& group = groups_.emplace_back();
+  std::vector<std::string> parts;
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    const Field& field = fields_[index];
+    if (field.role != Role::group && field.role != Role::nominal_rate) continue;
+    parts.push_back(text("{} {}", field.name, cells[index].text));
+    const std::optional<Decimal> number = spelling_.number(cells[index].text, false);
+    if (field.role == Role::nominal_rate && number) group.conditions.set("nominal_rate", number->approximate());
+    if (field.role == Role::group) group.conditions.set("group", std::string(cells[index].text));
+  }
+  group.name = joined(parts);
+  return group;
+}
+
+void LogReader::store(const Field& field, const Cell& cell, Rows& rows) {
+  constexpr std::size_t max_key_names = 1'000'000;
+  const bool is_empty = cell.type == Cell::Type::none;
+  Log& log = rows.log;
+  if (is_time(field.role))
+    return times_of(log, field.role)
+        .push_back(!is_empty                      ? field.value
+                   : field.role == Role::received ? never
+                                                  : not_logged);
+  switch (field.role) {
+    case Role::sequence: return rows.number.push_back(field.value);
+    // A row with no id is a message of its own.
+    case Role::id: return rows.id.push_back(is_empty ? rows.count : std::hash<std::string_view>()(cell.text));
+    case Role::key: return log.key.push_back(keys_.number(cell.text, max_key_names));
+    case Role::source: return log.source.push_back(sources_.number(cell.text, no_id));
+    case Role::size: return log.size.push_back(is_empty ? 0 : static_cast<std::uint32_t>(field.value));
+    case Role::cause: {
+      std::size_t cause = num_causes - 1;
+      while (cause > 0 && info_of(static_cast<Cause>(cause)).name != cell.text) --cause;
+      return log.cause.push_back(static_cast<Cause>(cause));
+    }
+    default: return;
+  }
+}
+
+void LogReader::add_row(std::span<Cell> cells) {
+  ++row_in_file_;
+  bool has_data = false;
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    Cell& cell = cells[index];
+    const Role role = fields_[index].role;
+    if (cell.type == Cell::Type::text) {
+      cell.text = stripped(cell.text);
+      if (is_label(role) && role != Role::id ? cell.text.empty() : is_blank(cell.text)) cell = {};
+    }
+    has_data |= cell.type != Cell::Type::none && role <= Role::finished;
+  }
+  if (!has_data) {
+    if (empty_.count++ == 0) empty_.first = where();
+    return;
+  }
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    try {
+      parse(fields_[index], cells[index]);
+    } catch (const BadCell& bad) {
+      if (is_not_data(cells)) {
+        if (remarks_.count++ == 0) remarks_.first = where();
+        return;
+      }
+      const std::string cell = cells[index].type == Cell::Type::none ? "" : " " + shown(cells[index]);
+      return reject_row(text("{}{} {}", fields_[index].name, cell, bad.reason));
+    }
+  }
+  if (++num_rows_ > max_rows) refuse("{}: a log has at most 100 million rows; export a shorter time", path_);
+  Rows& rows = group_of(cells).rows;
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    Field& field = fields_[index];
+    store(field, cells[index], rows);
+    if (cells[index].type != Cell::Type::none) {
+      ++field.num_filled;
+    } else if (field.num_blank++ == 0) {
+      field.first_blank = where();
+    }
+  }
+  ++rows.count;
+}
+
+/// A column with nothing in it is dropped. Send times with holes are too, if something else gives the order.
+void LogReader::settle_blanks(Analysis& analysis) {
+  const auto is_whole = [&](Role role) { return find(role) != nullptr && find(role)->num_blank == 0; };
+  const bool has_order = is_whole(Role::sequence) || is_whole(Role::sent) || is_whole(Role::published);
+  std::vector<Field> kept;
+  for (const Field& field : fields_) {
+    const bool is_send_time = field.role == Role::sent || field.role == Role::published;
+    const bool has_holes = is_send_time && field.num_blank > 0;
+    const bool is_spare =
+        has_order && (field.role == Role::published || is_whole(Role::sequence) || field.num_filled == 0);
+    if (has_holes && !is_spare && !skips_bad_rows_) {
+      refuse("{}: {} is empty, as in {} rows in all. Mend it, or pass --bad-rows skip to leave such rows out",
+             field.first_blank, field.name, field.num_blank);
+    }
+    const bool is_dropped = field.num_filled == 0 || (has_holes && is_spare);
+    if (!is_dropped) kept.push_back(field);
+    if (is_dropped && field.role <= Role::id) {
+      analysis.caveats.push_back({field.name, text("{} is empty in {} of {} rows, so it is not used", field.name,
+                                                   field.num_blank, num_rows_)});
+    }
+    for (Group& group : groups_) {
+      Rows& rows = group.rows;
+      if (is_dropped) {
+        if (is_time(field.role)) times_of(rows.log, field.role) = std::vector<Time>();
+        if (field.role == Role::id) rows.id = std::vector<std::uint64_t>();
+        if (field.role == Role::key) rows.log.key = std::vector<Id>();
+        if (field.role == Role::source) rows.log.source = std::vector<Id>();
+      } else if (has_holes) {
+        std::vector<Id> filled;
+        for (Id row = 0; row < rows.count; ++row) {
+          if (times_of(rows.log, field.role)[row] != not_logged) filled.push_back(row);
+        }
+        if (bad_.count == 0) bad_.first = text("{}: {} is empty", field.first_blank, field.name);
+        bad_.count += rows.count - std::ssize(filled);
+        rows.keep(filled);
+      }
+    }
+  }
+  fields_ = std::move(kept);
+}
+
+void LogReader::report_reading(Analysis& analysis) {
+  const auto note = [&](const char* topic, std::string words) {
+    analysis.caveats.push_back({topic, std::move(words)});
+  };
+  const auto note_omission = [&](const Omission& omission, const char* what) {
+    if (omission.count > 0)
+      note(what, text("{} rows were skipped as {}; the first is {}", omission.count, what, omission.first));
+  };
+  note_omission(bad_, "unreadable");
+  note_omission(empty_, "empty of sequence numbers and times");
+  note_omission(remarks_, "comments or repeats of the header");
+  bool assumes_seconds = false;
+  bool assumes_utc = false;
+  bool has_other_offsets = false;
+  for (const Field& field : fields_) {
+    field.clock.require_unambiguous(plan_["name"].text);
+    assumes_seconds |= field.clock.assumes_seconds();
+    assumes_utc |= field.clock.assumes_utc();
+    has_other_offsets |= field.clock.has_other_offsets();
+    if (field.role != Role::surplus && field.role != Role::cause) analysis.columns.set(name_of(field.role), field.name);
+  }
+  if (assumes_utc && has_other_offsets) {
+    refuse("{}: the time zone is ambiguous: some times name one other than UTC, and some none. Pass --time-zone",
+           plan_["name"].text);
+  }
+  if (assumes_seconds) note("unit", "the times are plain numbers, taken as seconds; --time-unit names another unit");
+  if (find(Role::received) == nullptr)
+    note("order", "with no receive times, the rows are taken to be in the order received");
+  if (find(Role::sequence) == nullptr && find(Role::sent) == nullptr)
+    note("broker", "the order is that of the broker's stamps, which miss reordering on the way in");
+}
+
+AssemblyOptions LogReader::assembly_options() {
+  AssemblyOptions options{.is_trace = plan_["is_trace"].integer != 0,
+                          .guessed_received = plan_["guessed_received"].text,
+                          .is_newest_first = plan_["rows"].text == "newest-first",
+                          .numbered_per = plan_["numbered_per"].text,
+                          .source_names = &sources_.names,
+                          .key_names = &keys_.names};
+  for (const auto& [name, edge] : {std::pair{"since", &options.since}, {"until", &options.until}}) {
+    const std::string& written = plan_[name].text;
+    if (written.empty()) continue;
+    const Field* field = find(Role::sent);
+    for (const Role other : {Role::published, Role::received}) field = field != nullptr ? field : find(other);
+    if (field == nullptr) refuse("--{} needs a column of times", name);
+    try {
+      *edge = Clock(field->clock).read({Cell::Type::text, 0, stripped(written)}, spelling_);
+    } catch (const BadCell& bad) {
+      refuse("--{} \"{}\" {}", name, written, bad.reason);
+    }
+  }
+  return options;
+}
+
+void LogReader::finish(Analysis& analysis, const Extras& extras) {
+  const std::string& name = plan_["name"].text;
+  if (num_rows_ == 0) refuse("{}: there are no rows to analyze{}", name, bad_.count > 0 ? "; " + bad_.first : "");
+  settle_blanks(analysis);
+  if (find(Role::sequence) == nullptr && find(Role::sent) == nullptr && find(Role::published) == nullptr)
+    refuse("{}: the send times are all empty, so nothing gives the sending order", name);
+  const AssemblyOptions options = assembly_options();
+  spelling_.require_decided(name);
+  report_reading(analysis);
+  const std::size_t num_before = analysis.observations.size();
+  for (Group& group : groups_) {
+    if (group.rows.count == 0) continue;
+    group.rows.number_base = number_base_.value_or(0);
+    group.rows.log.num_keys = std::max<Id>(keys_.numbering.size(), 1);
+    group.rows.log.num_sources = std::max<Id>(sources_.numbering.size(), 1);
+    const std::string full_name = groups_.size() == 1 ? name : text("{}: {}", name, group.name);
+    Observation assembled = assemble(std::move(group.rows), full_name, options);
+    if (assembled.log->num_deliveries() == 0) continue;
+    Observation observation = measure(assembled.log, full_name, extras.rfc);
+    observation.conditions = group.conditions;
+    if (groups_.size() == 1) observation.conditions.erase("group");
+    observation.details.merge(assembled.details);
+    observation.caveats.insert(observation.caveats.begin(), assembled.caveats.begin(), assembled.caveats.end());
+    analysis.observations.push_back(std::move(observation));
+  }
+  if (analysis.observations.size() == num_before) refuse("{}: no message lies between --since and --until", name);
+}
+
+}  // namespace latecomer

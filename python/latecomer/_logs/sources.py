@@ -1,0 +1,350 @@
+"""Files and DataFrames as relations that DuckDB can read."""
+
+from __future__ import annotations
+
+import csv
+import glob
+import gzip
+import itertools
+import json
+import os
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
+
+from latecomer._core import InputError
+from latecomer._logs.columns import count_familiar
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    import duckdb
+    import pandas as pd
+
+MAX_LINE_BYTES = 2_000_000
+MAX_COLUMNS = 10_000
+SAMPLE_ROWS = 2000
+_TITLE_LINES = 100
+
+
+class CellType(IntEnum):
+    """How a column's cells reach the core; the same as its `Cell::Type`."""
+
+    TEXT = 1
+    INTEGER = 2
+    INSTANT = 3
+    LOCAL_TIME = 4
+    DURATION = 5
+
+
+def literal(words: str) -> str:
+    """Quote text for SQL."""
+    return "'" + words.replace("'", "''") + "'"
+
+
+@dataclass
+class Context:
+    """What the sources of one analysis share."""
+
+    database: duckdb.DuckDBPyConnection
+    scratch: str
+    given_names: list[str]
+    encoding: str | None
+    skips_bad_rows: bool
+
+    def scratch_file(self) -> str:
+        """Return a path that is removed after the analysis."""
+        return os.path.join(tempfile.mkdtemp(dir=self.scratch), "rows")
+
+
+class Source:
+    """A table. In SQL its columns are c0, c1 and so on, so that their names are never code."""
+
+    name: str
+    columns: list[str]
+    usual_decimal = "."
+    has_surplus = False  # Whether a column named `surplus` holds what lies beyond the header.
+    notes: Sequence[str] = ()
+
+    def sample(self) -> list[dict[str, object]]:
+        """Return the first rows, to look for nested fields in."""
+        raise NotImplementedError
+
+    def relation(self, used: Sequence[int]) -> str:
+        """Return SQL for a FROM clause that has at least the columns at these places."""
+        raise NotImplementedError
+
+    def expression(self, place: int) -> tuple[str, CellType]:
+        """Return SQL that gives a column as text or as 64-bit integers."""
+        return f"c{place}", CellType.TEXT
+
+    def place_of(self, column: str) -> int:
+        """Find a column that the first shard has."""
+        names = self.columns if column in self.columns else [name.lower() for name in self.columns]
+        places = [
+            place for place, name in enumerate(names) if name in (column, column if column in names else column.lower())
+        ]
+        if len(places) != 1:
+            raise InputError(
+                f'{self.name}: there {"are several columns named" if places else "is no column"} "{column}"'
+            )
+        return places[0]
+
+    def tidy(self) -> bool:
+        """Prepare to be read again more forgivingly; return False if that cannot help."""
+        return False
+
+
+@dataclass
+class File:
+    """A local file, perhaps compressed."""
+
+    name: str
+    path: str
+    is_gzip: bool
+
+    def open_bytes(self) -> BinaryIO:
+        """Open it, uncompressed."""
+        return cast("BinaryIO", gzip.open(self.path)) if self.is_gzip else open(self.path, "rb")
+
+    def open_text(self, encoding: str | None) -> TextIO:
+        """Open it as text. Bytes of another encoding become escapes, which keeps keys and ids distinct."""
+        opener: Any = gzip.open if self.is_gzip else open
+        return cast("TextIO", opener(self.path, "rt", encoding=encoding or "utf-8-sig", errors="backslashreplace"))
+
+    @property
+    def arguments(self) -> str:
+        """How DuckDB's readers are told of this file alone."""
+        return f"{literal(glob.escape(self.path))}, hive_partitioning=false"
+
+    @property
+    def text_arguments(self) -> str:
+        """The same for the readers of text."""
+        return f"{self.arguments}, compression='{'gzip' if self.is_gzip else 'uncompressed'}'"
+
+
+class Delimited(Source):
+    """CSV and its kin. DuckDB's sniffer may take rows of data for titles or comments, so the header is found here."""
+
+    def __init__(self, file: File, context: Context) -> None:
+        self.name, self._file, self._context = file.name, file, context
+        with file.open_text(context.encoding) as stream:
+            lines = list(itertools.islice(self._lines(stream), _TITLE_LINES))
+        candidates = [
+            (count_familiar(cells, context.given_names), len(cells), -start, separator, cells)
+            for start, line in enumerate(lines)
+            # Rows of data are mostly digits, and need no closer look.
+            if start < 3 or re.search(r"[^\W\d]{3}", line)
+            for separator in ",;\t|"
+            if separator in line or separator == ","
+            for cells in [self._split(line, separator)]
+        ]
+        _, _, start, self._separator, header = max(
+            candidates, key=lambda each: (each[0], each[2] if each[0] else 0, each[1], each[2])
+        )
+        if len(header) > MAX_COLUMNS:
+            raise InputError(f"{self.name}: a log has at most {MAX_COLUMNS} columns")
+        self.columns = [cell.strip() for cell in header]
+        self._num_skipped = 1 - start
+        self.usual_decimal = "," if self._separator == ";" else "."
+        if num_titles := sum(bool(line.strip(",;\t| \n")) for line in lines[:-start]):
+            self.notes = [f"{self.name}: {num_titles} lines above the header were skipped"]
+        if context.encoding:
+            self.tidy()
+
+    def _lines(self, stream: TextIO) -> Iterator[str]:
+        while line := stream.readline(MAX_LINE_BYTES):
+            if len(line) == MAX_LINE_BYTES:
+                raise InputError(f"{self.name}: a line has at most 2 MB; export only the columns that are needed")
+            yield line
+
+    @staticmethod
+    def _split(line: str, separator: str) -> list[str]:
+        return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+
+    def rows(self) -> Iterator[list[str]]:
+        """Give the rows below the header, of whatever length."""
+        limit = csv.field_size_limit(MAX_LINE_BYTES)
+        with self._file.open_text(self._context.encoding) as stream:
+            lines = itertools.islice(self._lines(stream), self._num_skipped, None)
+            # A space after a closing quote is harmless, but a strict reader would refuse it.
+            unpadded = (
+                re.sub(rf'(?<=[^"]") +(?=[{self._separator}\n])', "", line) if '" ' in line else line for line in lines
+            )
+            reader = csv.reader(unpadded, delimiter=self._separator, skipinitialspace=True, strict=True)
+            line_number = 0
+            try:
+                for row in reader:
+                    line_number = reader.line_num
+                    yield row
+            except csv.Error as error:
+                where = f"{self.name}, line {self._num_skipped + line_number + 1}"
+                raise InputError(f"{where}: a quote is not closed where its cell ends ({error})") from None
+            finally:
+                csv.field_size_limit(limit)
+
+    def sample(self) -> list[dict[str, object]]:
+        """Return the first rows."""
+        return [dict(zip(self.columns, row, strict=False)) for row in itertools.islice(self.rows(), SAMPLE_ROWS)]
+
+    def tidy(self) -> bool:
+        """Copy the rows at one length. DuckDB can pad rows too, but then an open quote swallows the rest unnoticed."""
+        if self.has_surplus:
+            return False
+        path, width = self._context.scratch_file(), len(self.columns)
+        with open(path, "w", encoding="utf-8", newline="") as out:
+            padding = [""] * width
+            csv.writer(out, lineterminator="\n").writerows(
+                [*(row + padding)[:width], "".join(row[width:])] for row in self.rows() if row
+            )
+        self._tidied = File(self.name, path, is_gzip=False)
+        self.has_surplus = True
+        return True
+
+    def relation(self, used: Sequence[int]) -> str:
+        """Read every cell as text, and fail at any row of another length."""
+        names = [f"c{place}" for place in range(len(self.columns))] + ["surplus"] * self.has_surplus
+        file, separator, skip = (
+            (self._tidied, ",", 0) if self.has_surplus else (self._file, self._separator, self._num_skipped)
+        )
+        return (
+            f"read_csv({file.text_arguments}, auto_detect=false, header=false, skip={skip}, delim={literal(separator)},"
+            f" quote='\"', escape='\"', strict_mode=true, buffer_size={4 * MAX_LINE_BYTES},"
+            f" columns={{{', '.join(f'{name}: {_VARCHAR}' for name in names)}}})"
+        )
+
+
+_VARCHAR = literal("VARCHAR")
+
+
+class Json(Source):
+    """JSON Lines, or an array of objects."""
+
+    def __init__(self, file: File, context: Context) -> None:
+        self.name, self._file, self._context = file.name, file, context
+        self.columns = []
+        if context.encoding:
+            self._file = File(file.name, context.scratch_file(), is_gzip=False)
+            with file.open_text(context.encoding) as stream, open(self._file.path, "w", encoding="utf-8") as out:
+                shutil.copyfileobj(stream, out)
+        with self._file.open_text(None) as stream:
+            has_lines = re.fullmatch(r"\{.*\}\s*", stream.read(MAX_LINE_BYTES).lstrip().partition("\n")[0])
+        # A line that is not JSON then becomes an empty row, which the core counts.
+        skips = has_lines and context.skips_bad_rows
+        self._options = "format='newline_delimited', ignore_errors=true" if skips else "format='auto'"
+
+    def sample(self) -> list[dict[str, object]]:
+        """Return the first objects, whose members are then the columns."""
+        query = f"FROM read_json_objects({self._file.text_arguments}, {self._options}) LIMIT {SAMPLE_ROWS}"
+        values = [
+            json.loads(written or "null", parse_int=str) for (written,) in self._context.database.sql(query).fetchall()
+        ]
+        rows = [value for value in values if isinstance(value, dict)]
+        self.columns = list(dict.fromkeys(name for row in rows for name in row))
+        return rows
+
+    def place_of(self, column: str) -> int:
+        """Any object may have any member."""
+        if column not in self.columns:
+            self.columns.append(column)
+        return self.columns.index(column)
+
+    def relation(self, used: Sequence[int]) -> str:
+        """Read members as text; a nested record becomes JSON text."""
+        members = ", ".join(f"{literal(self.columns[place])}: {_VARCHAR}" for place in used)
+        return (
+            f"read_json({self._file.text_arguments}, {self._options}, records=true, columns={{{members}}})"
+            f" AS members({', '.join(f'c{place}' for place in used)})"
+        )
+
+
+class Parquet(Source):
+    """A Parquet file, whose integers and timestamps need no parsing."""
+
+    def __init__(self, file: File, context: Context) -> None:
+        self.name, self._database = file.name, context.database
+        self._table = f"read_parquet({file.arguments})"
+        described = self._database.sql(f"FROM {self._table}")
+        self.columns, self._types = described.columns, [str(each) for each in described.types]
+
+    def sample(self) -> list[dict[str, object]]:
+        """Return the first rows."""
+        places = range(len(self.columns))
+        cells = ", ".join(self.expression(place)[0] for place in places)
+        rows = self._database.sql(f"SELECT {cells} FROM {self.relation(places)} LIMIT {SAMPLE_ROWS}").fetchall()
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
+
+    def relation(self, used: Sequence[int]) -> str:
+        """Name all columns; DuckDB reads only those used."""
+        return f"{self._table} AS cells({', '.join(f'c{place}' for place in range(len(self.columns)))})"
+
+    def expression(self, place: int) -> tuple[str, CellType]:
+        """Go by the column's type."""
+        column, kind = f"c{place}", self._types[place]
+        if kind.startswith(("STRUCT", "MAP")) or kind.endswith("]"):
+            return f"to_json({column})::VARCHAR", CellType.TEXT
+        if kind.startswith("TIMESTAMP"):
+            return f"epoch_ns({column})", CellType.INSTANT if "TZ" in kind or "ZONE" in kind else CellType.LOCAL_TIME
+        if kind in ("INTEGER", "UINTEGER", "BIGINT"):
+            return f"{column}::BIGINT", CellType.INTEGER
+        return f"{column}::VARCHAR", CellType.TEXT
+
+
+class Frame(Source):
+    """A pandas DataFrame. A named index counts as columns."""
+
+    name = "DataFrame"
+
+    def __init__(self, frame: pd.DataFrame, context: Context) -> None:
+        self._database = context.database
+        levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        self._frame = frame.reset_index(levels) if levels else frame
+        self.columns = [str(name) for name in self._frame.columns]
+
+    def sample(self) -> list[dict[str, object]]:
+        """Return the first rows."""
+        head = self._frame.head(SAMPLE_ROWS)
+        return [
+            {name: _as_text(cell)}
+            for place, name in enumerate(self.columns)
+            if head.dtypes.iloc[place].kind in "OU"
+            for cell in head.iloc[:, place].dropna()
+        ]
+
+    def rows(self) -> Iterator[list[str]]:
+        """Give every row as text."""
+        for row in self._frame.astype(object).where(self._frame.notna(), "").itertuples(index=False):
+            yield [str(cell) for cell in row]
+
+    def expression(self, place: int) -> tuple[str, CellType]:
+        """Go by the column's dtype."""
+        dtype = self._frame.dtypes.iloc[place]
+        if dtype.kind == "M":
+            return f"c{place}", CellType.INSTANT if getattr(dtype, "tz", None) else CellType.LOCAL_TIME
+        if dtype.kind in "im":
+            return f"c{place}::BIGINT", CellType.INTEGER if dtype.kind == "i" else CellType.DURATION
+        return f"c{place}::VARCHAR", CellType.TEXT
+
+    def relation(self, used: Sequence[int]) -> str:
+        """Hand DuckDB the columns that are used. Times go as integers, since it cuts zoned ones to microseconds."""
+        import pandas as pd
+
+        cells: dict[str, Any] = {}
+        for place in used:
+            column = self._frame.iloc[:, place].reset_index(drop=True)
+            if column.dtype.kind in "Mm":
+                nanoseconds = column.to_numpy(dtype=f"{column.dtype.kind}8[ns]").view("int64")
+                cells[f"c{place}"] = pd.arrays.IntegerArray(nanoseconds, column.isna().to_numpy())
+            elif column.dtype.kind in "iuf" or pd.api.types.infer_dtype(column) == "string":
+                cells[f"c{place}"] = column
+            else:
+                cells[f"c{place}"] = column.astype(object).map(_as_text, na_action="ignore").astype("string")
+        self._database.register("frame", pd.DataFrame(cells, copy=False))
+        return "frame"
+
+
+def _as_text(cell: object) -> str:
+    return json.dumps(cell, default=str) if isinstance(cell, dict | list) else str(cell)
