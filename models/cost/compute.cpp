@@ -28,7 +28,7 @@ void register_compute_cost(Catalog& catalog) {
 ComputeMeter::Tariff ComputeMeter::tariff_of(const Section& consumer) {
   if (consumer.is_written("instance_price")) return Tariff::own;
   const std::string& platform = consumer.text("platform");
-  if (platform.starts_with("app-engine")) return Tariff::app_engine;
+  if (consumer.text("instance_class") != "none") return Tariff::app_engine;
   if (platform == "cloud-run" && consumer.text("billing") == "request") return Tariff::cloud_run;
   if (platform == "cloud-functions") return Tariff::cloud_functions;
   return platform == "lambda" ? Tariff::lambda : Tariff::machine;

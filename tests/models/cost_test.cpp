@@ -125,6 +125,50 @@ TEST(Cost, InstancesCostTheirHours) {
       4 * 730 * 0.5, 1e-9);
 }
 
+TEST(Cost, AppEngineBillsHoursOfItsClass) {
+  const Row row = figures_of(
+      steady,
+      {{"consumer.platform", "app-engine-manual"}, {"consumer.instance_class", "b4"}, {"consumer.instances", 3}});
+  EXPECT_NEAR(row["cost_compute_month_usd"], 3 * 730 * 0.20 - 9 * 0.05 * 730 / 24, 1e-9);
+}
+
+TEST(Cost, AFunctionBillsEachCallInTenthsOfASecond) {
+  const Row row = figures_of(R"(
+duration = "100s"
+publisher.rate = 10
+consumer = { platform = "cloud-functions", vcpus = 1, memory = "2GiB", service_time = "130ms", cold_start = "0s" }
+)");
+  const double calls = 10 * month;
+  EXPECT_NEAR(row["cost_compute_month_usd"], 0.40 * (calls / 1e6 - 2) + calls * 0.2 * (2.4 * 0.00001 + 2 * 0.0000025),
+              1e-6);
+}
+
+TEST(Cost, CloudRunBillsTheTimeWithAnyRequest) {
+  const std::string service = R"(
+duration = "100s"
+free_tier = false
+consumer = { platform = "cloud-run", instances = 1, max_instances = 1, memory = "1GiB", service_time = "30ms" }
+)";
+  const auto cost = [&](const Overrides& overrides) {
+    return figures_of(service, overrides)["cost_compute_month_usd"];
+  };
+  const double busy_month = month * (0.000024 + 0.0000025);
+  EXPECT_NEAR(cost({{"publisher.rate", 2}}), 0.2 * busy_month + 0.40 * 2 * month / 1e6, 1e-6);
+  EXPECT_NEAR(cost({{"publisher.rate", 100}}), busy_month + 0.40 * 100 * month / 1e6, 1e-6);
+  EXPECT_NEAR(cost({{"publisher.rate", 2}, {"consumer.billing", "instance"}}), 730 * (0.0648 + 0.0072), 1e-6);
+}
+
+TEST(Cost, InstancesThatScaleAreCountedWhilePublishing) {
+  const std::string service = R"(
+duration = "30m"
+warm_up = "10m"
+publisher.rate = 20
+consumer = { platform = "app-engine-basic", max_instances = 3, concurrency = 1, service_time = "200ms", instance_price = 1 }
+subscription = { delivery = "push", retry.min_backoff = "10s" }
+)";
+  EXPECT_NEAR(figures_of(service)["cost_compute_month_usd"], 3 * 730, 1e-6);
+}
+
 const std::string limited = steady +
                             "topic = { region = \"any\" }\n"
                             "subscription = { ack_deadline = \"10s\", retention = \"7d\" }\n";
