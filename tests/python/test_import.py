@@ -151,6 +151,7 @@ def test_app_engine(imported):
     assert lc.run(scenario.set(BLANKS)).runs["acked"][0] > 50
     basic = imported("runtime: go122\nbasic_scaling: {max_instances: 4, idle_timeout: 10m}")
     assert values(basic, "consumer", "max_instances", "idle_timeout") == [4, 600]
+    assert imported("runtime: go122\nautomatic_scaling: {min_instances: 30}")["consumer.max_instances"] == "unlimited"
     assert imported("runtime: go122\nmanual_scaling: {instances: 3}")["consumer.instances"] == 3
     assert imported("runtime: go122\nautomatic_scaling: {max_instances: 0}")["consumer.max_instances"] == "unlimited"
 
@@ -315,6 +316,13 @@ def test_terraform_as_json(imported):
         {"resource": {"google_pubsub_subscription": {"s": fields}}},
     ):
         assert imported(json.dumps(document)) == imported(subscription(ackDeadlineSeconds=33))
+
+
+def test_a_plan_pushes_to_an_endpoint_that_does_not_exist_yet(imported):
+    planned = {"name": "s", "push_config": [{"attributes": None}], "dead_letter_policy": [{}]}
+    module = {"resources": [{"type": "google_pubsub_subscription", "name": "s", "values": planned}]}
+    scenario = imported(json.dumps({"format_version": "1.2", "planned_values": {"root_module": module}}))
+    assert (scenario["subscription.delivery"], scenario["subscription.dead_letter.max_attempts"]) == ("push", 5)
 
 
 def doubling(first, step):

@@ -104,7 +104,8 @@ class Inventory:
             candidates = [index for index in free if subscriptions[index].value("delivery") == "push"] or free
             if len(candidates) == 1:
                 pairs[candidates[0]] = (subscriptions[candidates[0]], given[0])
-                given[0].note("assumed", f"this service handles {subscriptions[candidates[0]].name}")
+                if self._subscriptions:
+                    given[0].note("assumed", f"this service handles {subscriptions[candidates[0]].name}")
 
         for subscription in subscriptions:
             subscription.report(self._notes)

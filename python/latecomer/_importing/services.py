@@ -21,6 +21,7 @@ from latecomer._importing.pubsub import short_name
 
 _SCALINGS = ("automatic_scaling", "basic_scaling", "manual_scaling")
 _MOST_INSTANCES = 100_000
+_USUAL_MOST_INSTANCES = 20
 
 
 @dataclass
@@ -110,6 +111,13 @@ def _read_automatic_scaling(service: Service, scaling: Fields) -> None:
         if not _is_automatic(scaling, key):
             service.take(f"scaling.{key}", scaling, key, convert)
     _is_automatic(scaling, "max_idle_instances")
+    if "max_instances" in service.lines:
+        return
+    # Projects made since March 2025 have a default maximum, and older ones have none.
+    if isinstance(least := service.value("min_instances"), int) and least > _USUAL_MOST_INSTANCES:
+        service.lines["max_instances"] = Line("unlimited", "The default of older projects.")
+    else:
+        service.note("assumed", f"at most {_USUAL_MOST_INSTANCES} instances; projects from before 2025 have no maximum")
 
 
 def _read_workers(service: Service) -> None:

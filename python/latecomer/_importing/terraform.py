@@ -255,7 +255,19 @@ def resources_in_json(document: dict[str, Any], file: str, notes: Notes) -> Iter
     notes.ignore(file, [f"{kind}.{name}" for kind, name, _ in found if kind not in KINDS])
     for kind, name, data in found:
         if kind in KINDS and isinstance(data, dict):
+            if "planned_values" in top and KINDS[kind] == "subscription":
+                _restore_unknowns(data, f"{name}-topic")
             yield KINDS[kind], Fields(data, f"{file}: {kind}.{name}")
+
+
+def _restore_unknowns(subscription: dict[str, Any], topic: str) -> None:
+    """Mark what a plan leaves out until it is applied. With no endpoint, push would pass for pull."""
+    subscription.setdefault("topic", Unknown("a resource that is yet to be made", topic))
+    for key, field in (("push_config", "push_endpoint"), ("dead_letter_policy", "dead_letter_topic")):
+        blocks = subscription.get(key)
+        for block in blocks if isinstance(blocks, list) else []:
+            if isinstance(block, dict):
+                block.setdefault(field, Unknown("a resource that is yet to be made"))
 
 
 def _items(value: Any) -> list[tuple[str, Any]]:
