@@ -1,16 +1,18 @@
 #include "models/publish/client.hpp"
 
 #include "models/scenario/catalog.hpp"
+#include "models/topic/call_limit.hpp"
 
 namespace latecomer {
 namespace {
 
-PublishRules read_rules(const Section& settings, const Section& own, const Section& topic, const Scenario& scenario) {
+PublishRules read_rules(const Section& settings, const Section& own, const Section& topic, const Scenario& scenario, Stream streams) {
   const auto batching = [&](const std::string& name) {
     const bool is_overridden = own.kind() == Kind::consumer && own.is_written("publish." + name);
     return is_overridden ? own.number("publish." + name) : settings.number(name);
   };
   PublishRules rules;
+  rules.draws = streams.branch("partitioner");
   rules.batch_messages = static_cast<Id>(std::min<double>(batching("batch.max_messages"), no_id));
   rules.batch_bytes = to_time(batching("batch.max_bytes"));
   rules.batch_delay = from_seconds(batching("batch.max_delay"));
@@ -34,7 +36,7 @@ PublishClient::PublishClient(Run& run, const Section& settings, const Section& o
     : run_(run),
       topic_(topic),
       latency_(Draws(settings, streams).sampler("latency")),
-      rules_(read_rules(settings, own, topic.section(), run.scenario())),
+      rules_(read_rules(settings, own, topic.section(), run.scenario(), streams)),
       reply_latency_(latency_.distribution(), streams.branch("reply")),
       source_latency_(&own == &settings ? settings.distribution("region_latency") : Distribution(),
                       streams.branch("region_latency")),
@@ -42,13 +44,15 @@ PublishClient::PublishClient(Run& run, const Section& settings, const Section& o
       reply_is_lost_(Draws(settings, streams).chance("lost_reply_probability")),
       retry_jitter_(streams.branch("retry")),
       first_source_(run.add_sources(num_sources)),
+      num_sources_(num_sources),
       batch_timer_(run.scheduler.bind<&PublishClient::on_batch_timer>(this)),
       stored_(run.scheduler.bind<&PublishClient::on_stored>(this)),
-      confirmed_(run.scheduler.bind<&PublishClient::on_confirmed>(this)) {
+      confirmed_(run.scheduler.bind<&PublishClient::on_confirmed>(this)),
+      messages_arrived_(run.scheduler.bind<&PublishClient::on_messages_arrived>(this)) {
   is_plain_ = rules_.batch_messages == 1 && !rules_.batches_by_lane && rules_.max_in_flight == no_id &&
               !rules_.shares_connection && !rules_.keeps_order && rules_.timeout == never &&
               !request_fails_.possible() && !reply_is_lost_.possible() && source_latency_.distribution().is_zero() &&
-              !CpuQuota::is_used_by(settings);
+              !rules_.fails_by_message && rules_.request_gap == 0 && !CpuQuota::is_used_by(settings);
 }
 
 std::unique_ptr<PublishClient> PublishClient::for_republishing(Run& run, const Section& own, Stream streams,
@@ -73,7 +77,7 @@ void PublishClient::republish(Id message) {
 
 void PublishClient::add_to_batch(const Draft& draft) {
   const Id source = draft.message.source - first_source_;
-  const std::uint64_t key = rules_.batches_by_lane ? std::uint64_t{source} << 32 | draft.message.lane : source;
+  const std::uint64_t key = rules_.batches_by_lane ? std::uint64_t{draft.message.lane} * num_sources_ + source : source;
   Channel& channel = channel_at(key);
   if (channel.last != no_id && batches_[channel.last].bytes + draft.message.size > rules_.batch_bytes) {
     batches_[channel.last].is_full = true;
@@ -120,52 +124,79 @@ void PublishClient::send_ready(Channel& channel) {
   }
 }
 
+Time PublishClient::departure(const Batch& batch) {
+  return quotas_ != nullptr ? quotas_[batch.source].send(run_.now()) : run_.now();
+}
+
+Time PublishClient::arrival_at_topic(const Batch& batch, Time start) {
+  return later(start, later(source_latency_.delay_at(batch.source), latency_.delay()));
+}
+
+Time PublishClient::reply_at_client(const Batch& batch, Time arrival) {
+  return later(arrival, later(source_latency_.delay_at(batch.source), reply_latency_.delay()));
+}
+
+/// When the next attempt starts; `never` if the client gives up.
+Time PublishClient::retry_after(Batch& batch, Time failed) {
+  const auto longest = static_cast<double>(rules_.retry_max_delay);
+  batch.retry_delay = std::min(longest, batch.retries == 0 ? static_cast<double>(rules_.retry_delay)
+                                                           : batch.retry_delay * rules_.retry_factor);
+  const double share =
+      rules_.least_retry_share + (rules_.most_retry_share - rules_.least_retry_share) * retry_jitter_.uniform();
+  const Time start = later(failed, to_time(std::min(longest, batch.retry_delay * share)));
+  return batch.retries++ == rules_.max_retries || start >= batch.give_up ? never : start;
+}
+
 /// A batch's fate depends on nothing that happens later, so all its attempts are drawn at once. Leaves the times at
 /// which it is stored in `store_times_`, and returns when the client is done with it.
-Time PublishClient::attempt_until_confirmed(Batch& batch, Channel& channel) {
+Time PublishClient::attempt_until_confirmed(Batch& batch, Channel& channel, Time start) {
   store_times_.clear();
-  Time start = quotas_ != nullptr ? quotas_[batch.source].send(run_.now()) : run_.now();
-  const Time give_up = later(start, rules_.retry_total);
-  const Time distance = source_latency_.delay_at(batch.source);
-  auto longest_wait = static_cast<double>(rules_.retry_delay);
-  for (Id retries = 0;; ++retries) {
-    Time arrival = later(start, later(distance, latency_.delay()));
-    if (rules_.shares_connection && retries == 0)
-      arrival = channel.last_arrival = std::max(arrival, channel.last_arrival);
+  while (true) {
+    Time arrival = arrival_at_topic(batch, start);
+    if (batch.retries == 0) {
+      if (rules_.request_gap > 0) arrival = admit_call(topic_.quota_spent_until(0), rules_.request_gap, arrival);
+      if (rules_.shares_connection) arrival = channel.last_arrival = std::max(arrival, channel.last_arrival);
+    }
     bool failed = request_fails_();
     if (!failed) {
       arrival = topic_.receive_request(arrival, batch.count, batch.bytes);
       if (rules_.keeps_order) arrival = std::max(arrival, channel.last_stored);
-      if (store_times_.empty() || !rules_.deduplicates) store_times_.push_back(arrival);
+      const Time window = rules_.deduplication_window;
+      if (store_times_.empty() || window == 0 || arrival - store_times_.back() > window) store_times_.push_back(arrival);
       failed = reply_is_lost_();
     }
-    const Time reply = later(arrival, later(distance, reply_latency_.delay()));
+    const Time reply = reply_at_client(batch, arrival);
     const Time deadline = later(start, rules_.timeout);
     if (!failed && reply <= deadline) return reply;
 
     batch.is_retried = true;
-    const double wait = std::min(longest_wait, static_cast<double>(rules_.retry_max_delay));
-    longest_wait = wait * rules_.retry_factor;
-    start = later(std::min(reply, deadline), to_time(wait * retry_jitter_.uniform()));
-    if (retries == rules_.max_retries || start >= give_up) return std::min(reply, deadline);
+    start = retry_after(batch, std::min(reply, deadline));
+    if (start == never) return std::min(reply, deadline);
   }
 }
 
 void PublishClient::send(Id id, Channel& channel) {
   Batch& batch = batches_[id];
-  Time done = attempt_until_confirmed(batch, channel);
+  const Time start = departure(batch);
+  batch.give_up = later(start, rules_.retry_total);
+  if (rules_.fails_by_message) {
+    ++channel.in_flight;
+    return attempt_messages(id, start);
+  }
+  Time done = attempt_until_confirmed(batch, channel, start);
   if (!store_times_.empty()) channel.last_stored = *std::min_element(store_times_.begin(), store_times_.end());
 
-  const bool is_tracked = batch.is_retried || rules_.batches_by_lane || rules_.max_in_flight != no_id ||
-                          rules_.shares_connection || rules_.keeps_order;
-  if (!is_tracked) {
+  const bool awaits_reply = batch.is_retried || rules_.max_in_flight != no_id || is_sparse(batch.channel);
+  if (!awaits_reply && !rules_.shares_connection && !rules_.keeps_order) {
     batch.num_events = 1;
     store(id, store_times_[0]);
     return finish_event(id);
   }
-  ++channel.in_flight;
-  batch.num_events = static_cast<Id>(store_times_.size() + 1);
+  batch.num_events = static_cast<Id>(store_times_.size());
   for (const Time time : store_times_) run_.scheduler.at(time, stored_, id);
+  if (!awaits_reply) return;
+  ++channel.in_flight;
+  ++batch.num_events;
   // The channel must remember a batch until it is stored, even one that the client gave up on.
   if (rules_.keeps_order) done = std::max(done, channel.last_stored);
   run_.scheduler.at(done, confirmed_, id);
@@ -190,7 +221,7 @@ void PublishClient::on_confirmed(Id batch) {
   Channel& channel = channel_at(key);
   --channel.in_flight;
   send_ready(channel);
-  if (rules_.batches_by_lane && channel.in_flight == 0 && channel.first == no_id) lane_channels_.erase(key);
+  if (is_sparse(key) && channel.in_flight == 0 && channel.first == no_id) sparse_channels_.erase(key);
 }
 
 void PublishClient::finish_event(Id id) {

@@ -20,6 +20,9 @@ struct PublishRules {
   double retry_factor = 1;
   Time retry_total = never;
   Id max_retries = no_id;
+  double least_retry_share = 0;  ///< A retry waits between these shares of the current delay.
+  double most_retry_share = 1;
+  Stream draws{0};  ///< For a partitioner.
 
   /// A message's partition. If not set, its lane is its key.
   std::function<Id(const Message&)> lane_of;
@@ -27,7 +30,13 @@ struct PublishRules {
   Id max_in_flight = no_id;        ///< Batches of one channel.
   bool shares_connection = false;  ///< A channel's first attempts arrive in order. A retry still falls behind.
   bool keeps_order = false;        ///< A channel's batches are stored in order, even if retried.
-  bool deduplicates = false;       ///< A retried batch is stored only once.
+  Time deduplication_window = 0;   ///< A retry that comes within this of the stored copy is not stored.
+  Time request_gap = 0;            ///< The topic takes one request in this time, over a second, and delays the rest.
+
+  /// Each message of a request succeeds or fails alone, and those that fail are sent again.
+  bool fails_by_message = false;
+  Time quota_per_message = 0;  ///< What a message uses of its lane's second. Beyond that, it fails.
+  double quota_per_byte = 0;
 };
 
 /// A publishing client library, for one or more sources: it batches, sends and retries.
@@ -71,6 +80,10 @@ class PublishClient {
     Time due = never;  ///< When its timer fires; `never` once it has.
     Id source = 0;
     Id num_events = 0;
+    Id retries = 0;
+    double retry_delay = 0;
+    Time give_up = never;
+    Time attempted = 0;
     bool is_full = false;
     bool is_retried = false;
   };
@@ -82,15 +95,25 @@ class PublishClient {
     Time last_stored = 0;
   };
 
+  static constexpr std::uint64_t max_dense_channels = 1 << 14;
+
   PublishClient(Run& run, const Section& settings, const Section& own, Stream streams, Topic& topic, Id num_sources);
   Channel& channel_at(std::uint64_t key) {
-    return rules_.batches_by_lane ? lane_channels_[key] : source_channels_[key];
+    return is_sparse(key) ? sparse_channels_[key] : channels_[key];
   }
+  bool is_sparse(std::uint64_t key) const { return rules_.batches_by_lane && key >= max_dense_channels; }
   void add_to_batch(const Draft& draft);
   void on_batch_timer(Id batch);
   void send_ready(Channel& channel);
   void send(Id batch, Channel& channel);
-  Time attempt_until_confirmed(Batch& batch, Channel& channel);
+  Time attempt_until_confirmed(Batch& batch, Channel& channel, Time start);
+  Time departure(const Batch& batch);
+  Time arrival_at_topic(const Batch& batch, Time start);
+  Time reply_at_client(const Batch& batch, Time arrival);
+  Time retry_after(Batch& batch, Time failed);
+  void attempt_messages(Id batch, Time start);
+  void on_messages_arrived(Id batch);
+  bool fits_quota(const Message& message);
   void on_stored(Id batch);
   void on_confirmed(Id batch);
   void store(Id batch, Time time);
@@ -107,15 +130,17 @@ class PublishClient {
   Chance reply_is_lost_;
   Stream retry_jitter_;
   Id first_source_;
+  Id num_sources_;
   CpuQuota* quotas_ = nullptr;
   Pool<Queued> queued_;
   Pool<Batch> batches_;
-  DenseMap<Channel> source_channels_;
-  std::unordered_map<std::uint64_t, Channel> lane_channels_;  ///< Only those in use.
+  DenseMap<Channel> channels_;
+  std::unordered_map<std::uint64_t, Channel> sparse_channels_;  ///< Only those in use.
   std::vector<Time> store_times_;
   Action batch_timer_;
   Action stored_;
   Action confirmed_;
+  Action messages_arrived_;
 };
 
 }  // namespace latecomer

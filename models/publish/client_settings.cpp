@@ -54,14 +54,18 @@ void register_publish_client(Catalog& catalog) {
       .or_unlimited();
   publisher.add("retry.max", Type::count, 10'000, Basis::assumed, "The most retries of one batch.").range(0, 10'000);
 
-  const Declarations pubsub = publisher.for_brokers({"pubsub"});
-  pubsub
+  publisher.for_brokers({"kafka", "kinesis"})
+      .add("max_in_flight", Type::count, "unlimited", Basis::off,
+           "The requests of one publisher that may be in flight; for Kafka, to one partition.")
+      .positive()
+      .or_unlimited();
+  publisher.for_brokers({"pubsub", "sqs-fifo"})
       .add("ordered_in_flight", Type::count, "unlimited", Basis::off,
            "With ordering, the batches of one key that may be in flight.")
       .positive()
       .or_unlimited();
   // Python's client sends a full batch without the message that filled it, so its limit of 100 acts as 99.
-  pubsub
+  publisher.for_brokers({"pubsub"})
       .add("client", Type::choice, "none", Basis::off,
            "The client library, which brings its batching, timeout and retry defaults.")
       .one_of({"none"})

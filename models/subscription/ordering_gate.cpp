@@ -7,11 +7,12 @@ namespace {
 /// Each lane is a list of its unsettled messages. A lane that may go out is in the queue, represented by its head.
 class OrderingGate final : public Store {
  public:
-  OrderingGate(Subscription& subscription, std::unique_ptr<Store> queue)
+  OrderingGate(Subscription& subscription, std::unique_ptr<Store> queue, bool acks_wait)
       : Store(subscription),
         messages_(subscription.run().messages),
         links_(subscription.run().lane_links),
-        queue_(std::move(queue)) {}
+        queue_(std::move(queue)),
+        acks_wait_(acks_wait) {}
 
   void add(Id message) override {
     links_[message] = {};
@@ -44,6 +45,7 @@ class OrderingGate final : public Store {
 
   void acked(Id message) override {
     links_[message].is_acked = true;
+    if (!acks_wait_) subscription_.settle(message, Outcome::acked);
     come_back(message, false);
   }
   void put_back(Id message) override {
@@ -97,13 +99,14 @@ class OrderingGate final : public Store {
   Pool<Message>& messages_;
   DenseMap<LaneLink>& links_;
   std::unique_ptr<Store> queue_;
+  bool acks_wait_;
   DenseMap<Lane> lanes_;
 };
 
 }  // namespace
 
-std::unique_ptr<Store> make_ordering_gate(Subscription& subscription, std::unique_ptr<Store> queue) {
-  return std::make_unique<OrderingGate>(subscription, std::move(queue));
+std::unique_ptr<Store> make_ordering_gate(Subscription& subscription, std::unique_ptr<Store> queue, bool acks_wait) {
+  return std::make_unique<OrderingGate>(subscription, std::move(queue), acks_wait);
 }
 
 }  // namespace latecomer

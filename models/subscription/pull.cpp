@@ -1,5 +1,7 @@
 #include "models/subscription/pull.hpp"
 
+#include <algorithm>
+
 #include "models/consumer/consumer.hpp"
 #include "models/subscription/subscription.hpp"
 
@@ -10,74 +12,99 @@ PullDispatcher::PullDispatcher(Subscription& subscription, const std::function<P
       run_(subscription.run()),
       first_consumer_(subscription.consumers()[0]->id()),
       poll_(run_.scheduler.bind<&PullDispatcher::on_poll>(this)) {
+  std::vector<Id> priorities;
   for (Consumer* consumer : subscription.consumers()) {
     group_index_[consumer->id() - first_consumer_] = static_cast<Id>(groups_.size());
     Group& group = groups_.emplace_back(Group{consumer, rules_of(*consumer)});
     group.extension = group.rules.min_extension;
     watches_starts |= group.rules.max_extension > 0 && !group.rules.extends_buffered;
+    priorities.push_back(group.rules.priority);
+  }
+  std::sort(priorities.begin(), priorities.end(), std::greater<>());
+  priorities.erase(std::unique(priorities.begin(), priorities.end()), priorities.end());
+  turns_.resize(priorities.size());
+  for (Group& group : groups_) {
+    const auto place = std::lower_bound(priorities.begin(), priorities.end(), group.rules.priority, std::greater<>());
+    group.level = static_cast<Id>(place - priorities.begin());
   }
 }
 
 bool PullDispatcher::wants_messages(const Client& client) const {
   const PullRules& rules = groups_[client.group].rules;
-  return client.is_connected && !client.is_between_polls && client.outstanding_bytes < rules.max_outstanding_bytes &&
+  return client.is_connected && client.num_between_polls < rules.max_polls &&
+         client.outstanding_bytes < rules.max_outstanding_bytes &&
          client.outstanding < std::min(rules.resume_below, rules.max_outstanding);
 }
 
+void PullDispatcher::list(Id id) {
+  if (!std::exchange(clients_[id].is_listed, true)) turns_[groups_[clients_[id].group].level].push(id);
+}
+
 void PullDispatcher::list_if_wanting(Id id) {
-  Client& client = clients_[id];
-  if (client.is_listed || !wants_messages(client)) return;
-  client.is_listed = true;
-  turns_.push(id);
+  if (!clients_[id].is_listed && wants_messages(clients_[id])) list(id);
 }
 
 void PullDispatcher::dispatch() {
-  while (!turns_.empty() && subscription_.store().has_ready()) {
-    const Id id = turns_.pop();
-    clients_[id].is_listed = false;
-    if (wants_messages(clients_[id])) respond(id);
-    list_if_wanting(id);
+  for (Ring<Id>& turns : turns_) {
+    while (!turns.empty() && subscription_.store().has_ready()) {
+      const Id id = turns.front();
+      const Group& group = groups_[clients_[id].group];
+      const bool wants = wants_messages(clients_[id]);
+      const Id max_messages = wants ? allowance(group) : 0;
+      if (wants && max_messages == 0) return;
+      clients_[turns.pop()].is_listed = false;
+      if (!wants) continue;
+      respond(id, max_messages);
+      group.rules.keeps_turn ? list(id) : list_if_wanting(id);
+    }
   }
 }
 
-void PullDispatcher::respond(Id id) {
+Id PullDispatcher::respond(Id id, Id max_messages) {
   Client& client = clients_[id];
   const Group& group = groups_[client.group];
   const PullRules& rules = group.rules;
   const bool extends = rules.max_extension > 0 && rules.extends_buffered;
-  const Time lease = extends ? extended_lease(group) : subscription_.rules().ack_deadline;
+  const Time lease = !rules.leases ? never : extends ? extended_lease(group) : subscription_.rules().ack_deadline;
   const Time arrival = std::max(client.last_arrival, later(run_.now(), subscription_.latency()));
-  const std::int64_t bytes_before = client.outstanding_bytes;
+  std::int64_t bytes = 0;
   Id count = 0;
+  Id last = no_id;
   const auto has_room = [&] {
-    return count < rules.max_per_response && client.outstanding < rules.max_outstanding &&
+    return count < max_messages && client.outstanding < rules.max_outstanding &&
            client.outstanding_bytes < rules.max_outstanding_bytes;
   };
-  const auto lease_to_client = [&](Id message) {
+  const auto send = [&](Id message, bool follows) {
     ++count;
+    bytes += run_.messages[message].size;
+    const Id delivery = subscription_.lease(message, group.consumer->id(), client.instance, lease);
+    if (follows) {
+      run_.deliveries[last].follower = delivery;
+      if (rules.sends_batches) return_credit(run_.deliveries[last]);
+    } else {
+      group.consumer->expect(delivery, arrival);
+    }
     ++client.outstanding;
     client.outstanding_bytes += run_.messages[message].size;
-    return subscription_.lease(message, group.consumer->id(), client.instance, lease);
+    last = delivery;
   };
 
   for (Id message = no_id; has_room() && (message = subscription_.take()) != no_id;) {
-    Id last = lease_to_client(message);
-    group.consumer->expect(last, arrival);
-    while (has_room() && (message = subscription_.store().take_follower(message)) != no_id) {
-      const Id follower = lease_to_client(message);
-      run_.deliveries[std::exchange(last, follower)].follower = follower;
-    }
+    send(message, rules.sends_batches && count > 0);
+    while (has_room() && (message = subscription_.store().take_follower(message)) != no_id) send(message, true);
   }
-  if (count == 0) return;
-  subscription_.ledger().count_response(count, client.outstanding_bytes - bytes_before);
-  client.last_arrival = arrival;
-  if (!rules.polls) return;
-  client.is_between_polls = true;
-  run_.scheduler.at(later(arrival, later(rules.poll_interval, subscription_.latency())), poll_, id);
+  if (count == 0) return 0;
+  subscription_.ledger().count_response(count, bytes);
+  if (rules.max_polls == 1) client.last_arrival = arrival;
+  if (rules.polls) {
+    ++client.num_between_polls;
+    run_.scheduler.at(later(arrival, later(rules.poll_interval, subscription_.latency())), poll_, id);
+  }
+  return count;
 }
 
 void PullDispatcher::on_poll(Id client) {
-  clients_[client].is_between_polls = false;
+  --clients_[client].num_between_polls;
   list_if_wanting(client);
   dispatch();
 }

@@ -16,6 +16,7 @@ struct PullRules {
   /// Whether each response needs a request of its own. Otherwise the server streams while the client has room.
   bool polls = false;
   Time poll_interval = 0;  ///< Between a response and the next request.
+  Id max_polls = 1;        ///< Requests at once. More than one need connections of their own, which keep no order.
   Id max_per_response = no_id;
   Id max_outstanding = no_id;  ///< No response takes the client beyond this.
   Id resume_below = no_id;     ///< No response begins until it holds fewer than this.
@@ -25,6 +26,10 @@ struct PullRules {
   Time min_extension = 0;         ///< The least that it extends by.
   double extension_share = 0.99;  ///< It extends by this quantile of the time it has held messages.
   bool extends_buffered = true;
+  bool leases = true;         ///< Whether its deliveries have a deadline.
+  bool sends_batches = false;  ///< One handler takes a whole response in turn, which counts as one outstanding.
+  bool keeps_turn = false;    ///< A client that is full loses its place only if it still is when its turn comes.
+  Id priority = 0;            ///< It gets nothing while a client of a higher priority has room.
 };
 
 /// Hands messages in turn to the clients that have room: unary pull, streaming pull, and prefetch.
@@ -45,6 +50,7 @@ class PullDispatcher : public Dispatcher {
   struct Group {
     Consumer* consumer;
     PullRules rules;
+    Id level = 0;  ///< The place of its priority, from the highest.
     DenseMap<Id> clients{no_id};  ///< By instance.
     Histogram held_seconds{};
     std::int64_t num_held = 0;
@@ -56,17 +62,21 @@ class PullDispatcher : public Dispatcher {
     Id instance;
     Id outstanding = 0;
     std::int64_t outstanding_bytes = 0;
+    Id num_between_polls = 0;
     Time last_arrival = 0;  ///< A connection keeps its responses in order.
     bool is_connected = false;
     bool is_listed = false;
-    bool is_between_polls = false;
   };
 
   Group& group_of(Id consumer) { return groups_[group_index_[consumer - first_consumer_]]; }
   Id client_of(const Delivery& delivery) { return group_of(delivery.consumer).clients[delivery.instance]; }
   bool wants_messages(const Client& client) const;
   void list_if_wanting(Id client);
-  void respond(Id client);
+  void list(Id client);
+  /// The most messages that the service would put in a response now. If it says none, it must wake itself later.
+  virtual Id allowance(const Group& group) { return group.rules.max_per_response; }
+  /// Returns the number of messages sent.
+  virtual Id respond(Id client, Id max_messages);
   void return_credit(Delivery& delivery);
 
   Run& run_;
@@ -80,7 +90,7 @@ class PullDispatcher : public Dispatcher {
 
   Id first_consumer_;
   DenseMap<Id> group_index_;
-  Ring<Id> turns_;
+  std::vector<Ring<Id>> turns_;  ///< By level.
   Action poll_;
 };
 

@@ -1,3 +1,5 @@
+#include <queue>
+
 #include "models/scenario/catalog.hpp"
 #include "models/subscription/store.hpp"
 #include "models/subscription/subscription.hpp"
@@ -94,8 +96,7 @@ class TenantsInTurn {
 template <class Order>
 class Queue final : public Store {
  public:
-  explicit Queue(Subscription& subscription)
-      : Store(subscription), order_(subscription), returns_first_(subscription.section().text("requeue") == "front") {}
+  Queue(Subscription& subscription, Requeue requeue) : Store(subscription), order_(subscription), requeue_(requeue) {}
 
   void add(Id message) override {
     ++num_ready_;
@@ -103,26 +104,41 @@ class Queue final : public Store {
   }
   Id take() override {
     --num_ready_;
-    return returned_.empty() ? order_.pop() : returned_.pop();
+    if (returned_.empty()) [[likely]]
+      return order_.pop();
+    const Id message = returned_.top().second;
+    returned_.pop();
+    return message;
   }
-  void put_back(Id message) override {
-    if (!returns_first_) return add(message);
+  void put_back(Id id) override {
+    const Message& message = subscription_.run().messages[id];
+    if (requeue_ == Requeue::back || (requeue_ == Requeue::back_if_nacked && message.cause == Cause::nack)) {
+      return add(id);
+    }
     ++num_ready_;
-    returned_.push(message);
+    returned_.emplace(requeue_ == Requeue::in_place ? message.sequence : num_returns_++, id);
   }
 
  private:
+  using Ranked = std::pair<std::int64_t, Id>;
+
   Order order_;
-  Ring<Id> returned_;
-  bool returns_first_;
+  std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> returned_;
+  std::int64_t num_returns_ = 0;
+  Requeue requeue_;
 };
 
 }  // namespace
 
 std::unique_ptr<Store> make_queue(Subscription& subscription) {
-  if (subscription.section().flag("fair_dispatch")) return std::make_unique<Queue<TenantsInTurn>>(subscription);
-  if (subscription.section().text("drain") == "shuffled") return std::make_unique<Queue<ShuffledBlocks>>(subscription);
-  return std::make_unique<Queue<OldestFirst>>(subscription);
+  return make_queue(subscription, subscription.section().text("requeue") == "front" ? Requeue::front : Requeue::back);
+}
+
+std::unique_ptr<Store> make_queue(Subscription& subscription, Requeue requeue) {
+  const Section& section = subscription.section();
+  if (section.flag("fair_dispatch")) return std::make_unique<Queue<TenantsInTurn>>(subscription, requeue);
+  if (section.text("drain") == "shuffled") return std::make_unique<Queue<ShuffledBlocks>>(subscription, requeue);
+  return std::make_unique<Queue<OldestFirst>>(subscription, requeue);
 }
 
 }  // namespace latecomer

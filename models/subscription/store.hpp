@@ -20,6 +20,7 @@ class Store {
 
   /// Whether `take` has anything to give.
   bool has_ready() const { return num_ready_ != 0; }
+  std::size_t num_ready() const { return num_ready_; }
 
   virtual void add(Id message) = 0;
   virtual Id take() = 0;
@@ -39,10 +40,21 @@ class Store {
   std::size_t num_ready_ = 0;
 };
 
+/// Where a message waits when it comes back.
+enum class Requeue : std::uint8_t {
+  back,
+  front,           ///< Ahead of those never sent, in the order of return.
+  in_place,        ///< Ahead of those never sent, in the order published.
+  back_if_nacked,  ///< Otherwise at the front.
+};
+
 /// The queue that the settings `drain`, `requeue` and `fair_dispatch` describe.
 std::unique_ptr<Store> make_queue(Subscription& subscription);
+std::unique_ptr<Store> make_queue(Subscription& subscription, Requeue requeue);
 
-/// Lets each lane of `queue` out in order, one run of messages at a time. A failure brings back the rest of the run.
-std::unique_ptr<Store> make_ordering_gate(Subscription& subscription, std::unique_ptr<Store> queue);
+/// Lets each lane of `queue` out in order, one run of messages at a time. If acks wait, each counts only once all
+/// before it in the lane are settled, so a failure brings back the rest of the run.
+std::unique_ptr<Store> make_ordering_gate(Subscription& subscription, std::unique_ptr<Store> queue,
+                                          bool acks_wait = true);
 
 }  // namespace latecomer
