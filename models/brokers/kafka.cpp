@@ -50,8 +50,8 @@ void check(const Scenario& scenario) {
     if (consumer.broker() != "kafka") continue;
     const Section& group = scenario.sections(Kind::subscription)[consumer.parent()];
     const double partitions = scenario.sections(Kind::topic)[group.parent()].number("partitions");
-    num_members += group.number("count") * consumer.number("instances") *
-                   std::min(consumer.number("concurrency"), partitions);
+    num_members +=
+        group.number("count") * consumer.number("instances") * std::min(consumer.number("concurrency"), partitions);
     if (num_members > 1e6) consumer.reject("instances", "a run has at most a million group members (handler slots)");
     if (group.number("session_timeout") > 0 && group.number("heartbeat_interval") >= group.number("session_timeout")) {
       group.reject("session_timeout", text("it must be above {}", group.path("heartbeat_interval")));

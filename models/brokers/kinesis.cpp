@@ -38,7 +38,6 @@ class ShardReader final : public LogReader {
         max_record_age_(subscription.section().time("max_record_age")),
         response_(batch_response_of(function_.section())),
         bisects_(function_.section().flag("bisect")),
-        checkpoints_first_(function_.section().text("ack") == "before"),
         lanes_(log.num_partitions()),
         due_(run_.scheduler.bind<&ShardReader::on_due>(this)) {
     Stream phases = subscription.draws().stream("poll");
@@ -54,30 +53,6 @@ class ShardReader final : public LogReader {
     }
   }
 
-  void finished(Id delivery, bool failed) override {
-    if (run_.deliveries[delivery].orphaned) return orphaned(delivery);
-    const Id id = lane_with(delivery);
-    if (id == no_id) return;
-    Lane& lane = lanes_[id];
-    if (failed && !checkpoints_first_) return fail(id, Cause::nack);
-    ++lane.position;
-    const bool is_last = lane.position == lane.batch_ends.back();
-    if (is_last || response_ != BatchResponse::whole || checkpoints_first_) checkpoint(id, lane.position, Outcome::acked);
-    if (is_last) return end_invocation(id, 0);
-    lane.current = hand_over(log_.at(id, lane.position), function_, no_id, delivery, run_.now());
-  }
-
-  void orphaned(Id delivery) override {
-    if (const Id id = lane_with(delivery); id != no_id) fail(id, Cause::crash);
-  }
-
-  /// A throttled invocation uses up no attempt.
-  void reply(Id delivery) override {
-    if (run_.deliveries[delivery].failure != Cause::rejected || lane_with(delivery) == no_id) return;
-    run_.note_failure();
-    end_invocation(lane_with(delivery), throttle_pause);
-  }
-
  private:
   struct Lane {
     Id current = no_id;              ///< The delivery that the function has in hand.
@@ -91,10 +66,23 @@ class ShardReader final : public LogReader {
     bool is_gathering = false;
   };
 
-  Id lane_with(Id delivery) const {
+  void ended(Id delivery, Cause failure, bool has_slot) override {
     const Id id = log_.partition_of(run_.deliveries[delivery].message);
-    return lanes_[id].current == delivery ? id : no_id;
+    Lane& lane = lanes_[id];
+    if (lane.current != delivery) return;
+    if (failure == Cause::rejected) {
+      // A throttled invocation uses up no attempt.
+      run_.note_failure();
+      return end_invocation(id, throttle_pause);
+    }
+    const bool acked_first = run_.deliveries[delivery].reply == Reply::ack && failure != Cause::first;
+    if (failure != Cause::first && !acked_first) return fail(id, failure);
+    const bool is_last = ++lane.position == lane.batch_ends.back() || !has_slot;
+    if (is_last || response_ != BatchResponse::whole || acked_first) checkpoint(id, lane.position, Outcome::acked);
+    if (is_last) return end_invocation(id, 0);
+    lane.current = hand_over(log_.at(id, lane.position), function_, no_id, delivery, run_.now());
   }
+
   bool has_full_batch(Id id) const { return log_.end(id) - log_.committed(id) >= batch_size_; }
 
   void resume_at(Id id, Time time) {
@@ -166,11 +154,6 @@ class ShardReader final : public LogReader {
 
   void fail(Id id, Cause cause) {
     Lane& lane = lanes_[id];
-    if (checkpoints_first_ && run_.deliveries[lane.current].reply != Reply::none) {
-      subscription_.ledger().drop_acked(run_.messages[log_.at(id, lane.position)]);
-      checkpoint(id, lane.position + 1, Outcome::acked);
-      return end_invocation(id, 0);
-    }
     const Offset first = log_.committed(id);
     for (Offset offset = first; offset <= lane.position; ++offset) {
       const bool is_bystander = cause == Cause::nack && offset < lane.position;
@@ -199,7 +182,6 @@ class ShardReader final : public LogReader {
   Time max_record_age_;
   BatchResponse response_;
   bool bisects_;
-  bool checkpoints_first_;
   std::vector<Lane> lanes_;
   Action due_;
 };
@@ -223,7 +205,8 @@ void check(const Scenario& scenario) {
   std::vector<int> num_consumers(scenario.sections(Kind::subscription).size());
   for (const Section& consumer : scenario.sections(Kind::consumer)) {
     if (consumer.broker() == "kinesis" && ++num_consumers[consumer.parent()] > 1) {
-      consumer.reject("subscription", "an event source mapping has one function; use instances, or a subscription each");
+      consumer.reject("subscription",
+                      "an event source mapping has one function; use instances, or a subscription each");
     }
   }
 }
@@ -245,8 +228,9 @@ void register_kinesis(Catalog& catalog) {
       .or_unlimited();
 
   const Declarations mapping = catalog.declare(Kind::subscription).for_brokers({"kinesis"});
-  mapping.add("read_interval", Type::duration, "0s", Basis::off,
-              "The least time between two reads of a shard. After one that finds nothing, consumer.poll_interval rules.");
+  mapping.add(
+      "read_interval", Type::duration, "0s", Basis::off,
+      "The least time between two reads of a shard. After one that finds nothing, consumer.poll_interval rules.");
   mapping
       .add("max_record_age", Type::duration, "unlimited", Basis::documented,
            "MaximumRecordAgeInSeconds: an older record is dropped, and counts as dead-lettered.")

@@ -72,6 +72,7 @@ class ChannelDispatcher final : public PullDispatcher {
       if (delivery.place < Delivery::Place::running) delivery.orphaned = true;
       if (delivery.lease != no_id && delivery.reply == Reply::none) requeue_on_closing(id, closure);
     }
+    group_of(ended.consumer).consumer->drop_waiting(ended.instance);
   }
 
   void instance_joined(Consumer& consumer, Id instance) override {
@@ -112,8 +113,8 @@ class ChannelDispatcher final : public PullDispatcher {
 
   Closure& closure_after(Time delay) {
     const Time time = later(run_.now(), delay);
-    const auto place = std::partition_point(closures_.begin(), closures_.end(),
-                                            [&](const Closure& each) { return each.time < time; });
+    const auto place =
+        std::partition_point(closures_.begin(), closures_.end(), [&](const Closure& each) { return each.time < time; });
     if (place != closures_.end() && place->time == time) return *place;
     run_.expect_change_at(time);
     run_.scheduler.at(time, closed_);
@@ -140,7 +141,6 @@ class ChannelDispatcher final : public PullDispatcher {
     }
     is_requeueing_ = false;
     for (const Id client : closure.timed_out) {
-      groups_[clients_[client].group].consumer->drop_waiting(clients_[client].instance);
       has_timed_out_[client] = 0;
       --num_closing_now_;
     }
@@ -190,9 +190,10 @@ void register_rabbitmq(Catalog& catalog) {
 
   const Declarations queue = catalog.declare(Kind::subscription).for_brokers({"rabbitmq"});
   queue
-      .add("queue_type", Type::choice, "classic", Basis::documented,
-           "A classic queue requeues a message in its old place. A quorum queue has a delivery limit and serves returns "
-           "first; without the limit, a rejected message goes to the back.")
+      .add(
+          "queue_type", Type::choice, "classic", Basis::documented,
+          "A classic queue requeues a message in its old place. A quorum queue has a delivery limit and serves returns "
+          "first; without the limit, a rejected message goes to the back.")
       .one_of({"classic"})
       .implies("quorum", Basis::documented, {{"dead_letter.max_attempts", 21}});
   queue.add("single_active_consumer", Type::flag, false, Basis::documented,

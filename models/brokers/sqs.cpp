@@ -64,26 +64,23 @@ class ReceiveDispatcher final : public PullDispatcher {
     PullDispatcher::lease_ended(delivery, acked);
   }
 
-  /// A failure ends a FIFO group's run, since what follows would be out of order, and ends a whole batch.
+  /// A failure ends a whole batch, and any run from a FIFO queue, since what follows might be out of order.
   void finished(Id id, bool failed) override {
     const Habits& habits = habits_of(id);
     if (!failed || habits.deletes_first || run_.deliveries[id].orphaned) return;
-    if (!is_fifo_ && habits.response != BatchResponse::whole) return;
-    for (Id skipped = std::exchange(run_.deliveries[id].follower, no_id); skipped != no_id;) {
-      Delivery& delivery = run_.deliveries[skipped];
-      const Id next = delivery.follower;
-      delivery.place = Delivery::Place::gone;
-      fail_with_batch(skipped);
-      subscription_.release_delivery(std::exchange(skipped, next));
-    }
+    if (is_fifo_ || habits.response == BatchResponse::whole) skip_followers(id);
   }
 
   void reply(Id id) override {
     const Habits& habits = habits_of(id);
-    if (habits.response == BatchResponse::each || habits.deletes_first) return answer(id);
     const Delivery& delivery = run_.deliveries[id];
+    const bool timed_out = delivery.failure == Cause::timeout;
+    if (timed_out) skip_followers(id);
+    if (habits.response == BatchResponse::each || habits.deletes_first || delivery.failure == Cause::rejected) {
+      return answer(id);
+    }
     if (delivery.follower != no_id) return hold_back(id);
-    const bool fails_all = habits.response == BatchResponse::whole && delivery.reply == Reply::fail;
+    const bool fails_all = timed_out || (habits.response == BatchResponse::whole && delivery.reply == Reply::fail);
     end_batch(id, [&](Id done) { fails_all ? fail_with_batch(done) : answer(done); });
     answer(id);
   }
@@ -114,7 +111,8 @@ class ReceiveDispatcher final : public PullDispatcher {
 
   void answer(Id id) {
     Delivery& delivery = run_.deliveries[id];
-    if (delivery.reply != Reply::fail || !habits_of(id).lets_failures_expire) return PullDispatcher::reply(id);
+    const bool failed = delivery.reply == Reply::fail && delivery.failure != Cause::rejected;
+    if (!failed || !habits_of(id).lets_failures_expire) return PullDispatcher::reply(id);
     if (delivery.credited) return;
     return_credit(delivery);
     wake_at(run_.now());
@@ -124,6 +122,16 @@ class ReceiveDispatcher final : public PullDispatcher {
     run_.deliveries[id].reply = Reply::fail;
     run_.deliveries[id].failure = Cause::ordering;
     answer(id);
+  }
+
+  void skip_followers(Id id) {
+    for (Id skipped = std::exchange(run_.deliveries[id].follower, no_id); skipped != no_id;) {
+      Delivery& delivery = run_.deliveries[skipped];
+      const Id next = delivery.follower;
+      delivery.place = Delivery::Place::gone;
+      fail_with_batch(skipped);
+      subscription_.release_delivery(std::exchange(skipped, next));
+    }
   }
 
   /// Keeps the reply until the batch ends. The list of those kept moves along to the delivery that is in hand.

@@ -5,38 +5,89 @@
 namespace latecomer {
 namespace {
 
+std::string with_value(const Section& section, std::string_view duration) {
+  return text("{} ({})", section.path(duration), describe_quantity(section.number(duration), Unit::duration));
+}
+
 std::string lease_advice(const Consumer& consumer) {
   const Section& subscription = consumer.subscription().section();
-  if (subscription.broker() != "pubsub") {
-    return text("messages outlasting their lease; see {}",
-                subscription.path(subscription.broker().starts_with("sqs") ? "visibility_timeout" : "*"));
-  }
   const Section& client = consumer.section();
+  if (client.broker() == "kafka") {
+    return text("members taking longer than {} over one poll, and so losing their partitions; raise it, or lower {}",
+                with_value(client, "max_poll_interval"), client.path("max_poll_records"));
+  }
+  if (client.broker() == "rabbitmq") {
+    return text("waiting plus handling outlasting {}, which closes the channel; raise it, or lower {}",
+                with_value(subscription, "consumer_timeout"), client.path("prefetch"));
+  }
+  if (client.broker().starts_with("sqs")) {
+    return text("waiting plus handling outlasting {}; raise it, or lower {}",
+                with_value(subscription, "visibility_timeout"), client.path("max_messages"));
+  }
   const bool is_extended = subscription.text("delivery") == "streaming-pull" && client.number("lease.max") > 0 &&
                            client.flag("lease.extend_buffered");
   if (is_extended) {
     return text("messages held for longer than {}; raise it, or lower {}", client.path("lease.max"),
                 client.path("max_outstanding"));
   }
-  return text("waiting plus handling outlasting {} ({}); raise it, or add capacity", subscription.path("ack_deadline"),
-              describe_quantity(subscription.number("ack_deadline"), Unit::duration));
+  return text("waiting plus handling outlasting {}; raise it, or add capacity",
+              with_value(subscription, "ack_deadline"));
+}
+
+std::string publish_advice(const std::string& broker) {
+  const char* remedy = broker == "kafka" ? "; idempotence (publisher.idempotence, with publisher.acks = \"all\" and "
+                                           "publisher.max_in_flight at most 5) prevents them"
+                       : broker == "sqs-fifo" ? "; these came after topic.deduplication_window"
+                                              : "";
+  return text("retries of publishes that had been stored; see publisher.timeout and publisher.lost_reply_probability{}",
+              remedy);
+}
+
+std::string bystander_advice(const Section& client) {
+  if (client.broker() == "pubsub") return "a failed message bringing back the later ones of its key or batch";
+  return text("a failed message bringing back its whole batch; set {} = \"partial\", or lower {}",
+              client.path("batch_response"), client.path("max_messages"));
+}
+
+std::string crash_advice(const Section& client) {
+  if (client.broker() != "kafka") return "instances crashing with work in hand; see the scenario's faults";
+  return text("crashes, after which all since the last commit is read again; lower {}",
+              with_value(client, "commit.interval"));
+}
+
+std::string key_order_advice(const Section& client) {
+  const std::string& broker = client.broker();
+  if (broker == "rabbitmq") {
+    return "A RabbitMQ queue keeps order, but competing consumers, concurrent handlers and requeued messages do not. "
+           "Strict order needs subscription.single_active_consumer, consumer.prefetch = 1 and publisher.key_affinity.";
+  }
+  return text(
+      "Keys were reordered although the broker keeps order. It keeps the order in which it stored them: look for "
+      "publishers that share a key (publisher.key_affinity), {}.",
+      broker == "kafka"     ? "a publisher.partitioner that ignores keys, or retries without publisher.idempotence"
+      : broker == "kinesis" ? "requests that overtake (publisher.max_in_flight), or records that failed or were "
+                              "throttled (topic.shard_records) and were sent again"
+                            : "retries that overtake, or handlers that run side by side");
 }
 
 std::string advice(Cause cause, const Consumer& consumer) {
   const Section& subscription = consumer.subscription().section();
   switch (cause) {
     case Cause::deadline: return lease_advice(consumer);
-    case Cause::publish_retry:
-      return "retries of publishes that had been stored; see publisher.timeout and publisher.lost_reply_probability";
+    case Cause::publish_retry: return publish_advice(subscription.broker());
     case Cause::nack:
       return text("failures of the handler; see {} and {}", consumer.section().path("nack_probability"),
                   subscription.path("dead_letter.max_attempts"));
     case Cause::spontaneous:
       return text("the service's own redeliveries; see {}", subscription.path("duplicate_probability"));
-    case Cause::crash: return "instances crashing with work in hand; see the scenario's faults";
+    case Cause::timeout:
+      return text("requests outlasting {}; raise it, or add capacity", consumer.section().path("timeout"));
+    case Cause::crash: return crash_advice(consumer.section());
     case Cause::lost_ack: return text("acks that were lost; see {}", subscription.path("lost_ack_probability"));
-    case Cause::ordering: return "a failed message bringing back the later ones of its key or batch";
-    default: return "partitions moving to another consumer, which starts from the last commit";
+    case Cause::ordering: return bystander_advice(consumer.section());
+    default:
+      return text("partitions changing hands, which are read again from the last commit; see {} and {}",
+                  consumer.section().path("commit.on_revoke"), consumer.section().path("commit.interval"));
   }
 }
 
@@ -74,10 +125,7 @@ class Diagnosis final : public Part {
                                        count < 1000 ? "99th or 99.9th" : "99.9th")});
     }
     if (row["key_reordered_pct"] > 0 && consumer.subscription().rules().keeps_lane_order) {
-      add_caveat(caveats, {"key order",
-                           "Keys were reordered although the broker keeps order. It keeps the order in which it "
-                           "stored them: look for publishers that share a key (publisher.key_affinity), "
-                           "retries that overtake, or handlers that run side by side."});
+      add_caveat(caveats, {"key order", key_order_advice(consumer.section())});
     }
     if (row["duplicates"] == 0) return;
     Cause main = Cause::first;

@@ -6,7 +6,8 @@
 namespace latecomer {
 namespace {
 
-PublishRules read_rules(const Section& settings, const Section& own, const Section& topic, const Scenario& scenario, Stream streams) {
+PublishRules read_rules(const Section& settings, const Section& own, const Section& topic, const Scenario& scenario,
+                        Stream streams) {
   const auto batching = [&](const std::string& name) {
     const bool is_overridden = own.kind() == Kind::consumer && own.is_written("publish." + name);
     return is_overridden ? own.number("publish." + name) : settings.number(name);
@@ -139,8 +140,8 @@ Time PublishClient::reply_at_client(const Batch& batch, Time arrival) {
 /// When the next attempt starts; `never` if the client gives up.
 Time PublishClient::retry_after(Batch& batch, Time failed) {
   const auto longest = static_cast<double>(rules_.retry_max_delay);
-  batch.retry_delay = std::min(longest, batch.retries == 0 ? static_cast<double>(rules_.retry_delay)
-                                                           : batch.retry_delay * rules_.retry_factor);
+  batch.retry_delay = std::min(
+      longest, batch.retries == 0 ? static_cast<double>(rules_.retry_delay) : batch.retry_delay * rules_.retry_factor);
   const double share =
       rules_.least_retry_share + (rules_.most_retry_share - rules_.least_retry_share) * retry_jitter_.uniform();
   const Time start = later(failed, to_time(std::min(longest, batch.retry_delay * share)));
@@ -162,7 +163,8 @@ Time PublishClient::attempt_until_confirmed(Batch& batch, Channel& channel, Time
       arrival = topic_.receive_request(arrival, batch.count, batch.bytes);
       if (rules_.keeps_order) arrival = std::max(arrival, channel.last_stored);
       const Time window = rules_.deduplication_window;
-      if (store_times_.empty() || window == 0 || arrival - store_times_.back() > window) store_times_.push_back(arrival);
+      if (store_times_.empty() || window == 0 || arrival - store_times_.back() > window)
+        store_times_.push_back(arrival);
       failed = reply_is_lost_();
     }
     const Time reply = reply_at_client(batch, arrival);

@@ -98,9 +98,7 @@ class PublishClient {
   static constexpr std::uint64_t max_dense_channels = 1 << 14;
 
   PublishClient(Run& run, const Section& settings, const Section& own, Stream streams, Topic& topic, Id num_sources);
-  Channel& channel_at(std::uint64_t key) {
-    return is_sparse(key) ? sparse_channels_[key] : channels_[key];
-  }
+  Channel& channel_at(std::uint64_t key) { return is_sparse(key) ? sparse_channels_[key] : channels_[key]; }
   bool is_sparse(std::uint64_t key) const { return rules_.batches_by_lane && key >= max_dense_channels; }
   void add_to_batch(const Draft& draft);
   void on_batch_timer(Id batch);

@@ -134,8 +134,9 @@ void ConsumerGroup::carry_out_plan() {
 void ConsumerGroup::plan() {
   std::erase_if(roster_, [&](Id id) { return !(members_[id].is_listed = members_[id].is_in); });
   if (roster_.empty()) return;
-  std::sort(roster_.begin(), roster_.end(),
-            [&](Id one, Id other) { return std::pair(members_[one].rank, one) < std::pair(members_[other].rank, other); });
+  std::sort(roster_.begin(), roster_.end(), [&](Id one, Id other) {
+    return std::pair(members_[one].rank, one) < std::pair(members_[other].rank, other);
+  });
   protocol_ == Protocol::eager ? plan_ranges() : plan_stickily();
 }
 

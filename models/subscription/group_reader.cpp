@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "models/consumer/consumer.hpp"
-#include "models/subscription/ticks.hpp"
 
 namespace latecomer {
 
@@ -16,8 +15,7 @@ GroupReader::Application::Application(Consumer& owner, Id num_partitions)
       commit_interval(owner.section().time("commit.interval")),
       fetches_ahead(owner.section().flag("fetch.ahead")),
       commits_by_timer(owner.section().text("commit.by") == "timer"),
-      commits_on_revoke(owner.section().flag("commit.on_revoke")),
-      commits_first(owner.section().text("ack") == "before") {}
+      commits_on_revoke(owner.section().flag("commit.on_revoke")) {}
 
 GroupReader::GroupReader(Subscription& subscription, PartitionedLog& log)
     : LogReader(subscription, log),
@@ -212,40 +210,53 @@ Id GroupReader::member_with(Id delivery) const {
   return found == evicted_by_delivery_.end() ? no_id : found->second;
 }
 
-Id GroupReader::take_from_hand(Id delivery) {
-  const Id id = member_with(delivery);
-  if (id == no_id) return id;
-  members_[id].current = no_id;
-  if (!evicted_by_delivery_.empty()) evicted_by_delivery_.erase(delivery);
-  return id;
+void GroupReader::acked(Id delivery) {
+  const Id member = member_with(delivery);
+  if (member == no_id) return;
+  subscription_.settle(run_.deliveries[delivery].message, Outcome::acked);
+  commit(members_[member]);
 }
 
-void GroupReader::finished(Id delivery, bool failed) {
-  if (run_.deliveries[delivery].orphaned) return orphaned(delivery);
-  const Id id = take_from_hand(delivery);
+void GroupReader::ended(Id delivery, Cause failure, bool has_slot) {
+  const Id id = member_with(delivery);
   if (id == no_id) return;
   Member& member = members_[id];
+  member.current = no_id;
+  if (!evicted_by_delivery_.empty()) evicted_by_delivery_.erase(delivery);
   const Id message = run_.deliveries[delivery].message;
-  Message& record = run_.messages[message];
-  if (!failed || member.application->commits_first) {
+  const Id partition = log_.partition_of(message);
+  Time wait = 0;
+  if (failure == Cause::crash) {
+    crash(id);
+    abandon(member, message);
+  } else if (failure == Cause::first || run_.deliveries[delivery].reply == Reply::ack) {
     subscription_.settle(message, Outcome::acked);
   } else {
-    record.cause = Cause::nack;
-    if (record.failures != 0xFFFF) ++record.failures;
-    const Id failures = record.failures;
+    wait = note_failure(member, message, failure);
+  }
+  log_.trim(partition);
+  if (has_slot && wait == 0) return carry_on(id, delivery);
+  member.is_backing_off = true;
+  run_.scheduler.after(wait, backed_off_, id);
+}
+
+/// Returns how long the member waits before it polls again.
+Time GroupReader::note_failure(Member& member, Id id, Cause cause) {
+  Message& message = run_.messages[id];
+  // A record is rejected if its instance stopped while it was on its way.
+  if (cause != Cause::rejected) {
+    message.cause = cause;
+    if (message.failures != 0xFFFF) ++message.failures;
     if (subscription_.rules().max_attempts == no_id) run_.note_failure();
-    if (failures >= subscription_.rules().max_attempts) {
-      subscription_.dead_letter(message);
-    } else if (!seek_back(member, message)) {
-      abandon(member, message);
-      drop_leftovers(member);
-    } else if (const Time wait = subscription_.backoff(failures); wait > 0) {
-      member.is_backing_off = true;
-      return run_.scheduler.after(wait, backed_off_, id);
+    if (message.failures >= subscription_.rules().max_attempts) {
+      subscription_.dead_letter(id);
+      return 0;
     }
   }
-  log_.trim(log_.partition_of(message));
-  carry_on(id, delivery);
+  if (seek_back(member, id)) return cause == Cause::rejected ? 0 : subscription_.backoff(message.failures);
+  abandon(member, id);
+  drop_leftovers(member);
+  return 0;
 }
 
 void GroupReader::on_backed_off(Id member) {
@@ -253,116 +264,9 @@ void GroupReader::on_backed_off(Id member) {
   if (members_[member].state != Member::State::gone) carry_on(member, no_id);
 }
 
-void GroupReader::orphaned(Id delivery) {
-  const Id id = take_from_hand(delivery);
-  if (id == no_id) return;
-  crash(id);
-  abandon(members_[id], run_.deliveries[delivery].message);
-}
-
 /// If a commit has passed the record, nobody will read it again.
 void GroupReader::abandon(const Member& member, Id message) {
-  if (!member.current_is_committed) return;
-  subscription_.settle(message, Outcome::lost_dropped);
-  log_.trim(log_.partition_of(message));
-}
-
-void GroupReader::reply(Id id) {
-  const Id member = member_with(id);
-  if (member == no_id) return;
-  const Delivery& delivery = run_.deliveries[id];
-  if (delivery.reply == Reply::ack && members_[member].application->commits_first) {
-    subscription_.settle(delivery.message, Outcome::acked);
-    commit(members_[member]);
-  } else if (delivery.failure == Cause::rejected) {
-    // Its instance stopped while the record was on its way.
-    take_from_hand(id);
-    seek_back(members_[member], delivery.message);
-    drop_leftovers(members_[member]);
-    members_[member].left_in_poll = 0;
-    carry_on(member, no_id);
-  }
-}
-
-// Fetches.
-
-void GroupReader::dispatch() {
-  for (Id partition = no_id; (partition = log_.take_grown()) != no_id;) {
-    const Id owner = group_.owner(partition);
-    if (owner == no_id) continue;
-    note_unfetched(members_[owner], partition);
-    notify(owner);
-  }
-}
-
-void GroupReader::note_unfetched(Member& member, Id partition) {
-  Cursor& cursor = cursors_[partition];
-  if (cursor.fetched < log_.end(partition) && !std::exchange(cursor.is_unfetched, true)) {
-    member.unfetched.push_back(partition);
-  }
-}
-
-/// Answers the member's request, if that has reached the broker and there are records.
-void GroupReader::fetch(Id id) {
-  Member& member = members_[id];
-  while (!member.unfetched.empty() && member.request_arrives != never && member.state == Member::State::active) {
-    if (member.request_arrives > run_.now()) {
-      if (!std::exchange(member.is_fetch_scheduled, true)) run_.scheduler.at(member.request_arrives, fetch_due_, id);
-      return;
-    }
-    const Time arrival = later(run_.now(), subscription_.latency());
-    if (member.unfetched.size() > 1) std::sort(member.unfetched.begin(), member.unfetched.end());
-    std::size_t num_unfinished = 0;
-    for (const Id partition : member.unfetched) {
-      Cursor& cursor = cursors_[partition];
-      const Offset end =
-          log_.end_of_read(partition, cursor.fetched, log_.end(partition), member.application->max_fetch_bytes);
-      member.buffer.push({partition, static_cast<Id>(end - cursor.fetched), arrival});
-      member.num_buffered += end - std::exchange(cursor.fetched, end);
-      cursor.is_unfetched = end < log_.end(partition);
-      if (cursor.is_unfetched) member.unfetched[num_unfinished++] = partition;
-    }
-    member.unfetched.resize(num_unfinished);
-    member.request_arrives = member.application->fetches_ahead ? later(arrival, subscription_.latency()) : never;
-  }
-}
-
-void GroupReader::on_fetch_due(Id member) {
-  members_[member].is_fetch_scheduled = false;
-  notify(member);
-}
-
-// Commits.
-
-void GroupReader::note_uncommitted(Id id, Id partition) {
-  Member& member = members_[id];
-  if (!std::exchange(cursors_[partition].is_uncommitted, true)) member.uncommitted.push_back(partition);
-  const Time interval = member.application->commit_interval;
-  if (interval == 0 || member.is_commit_due || std::exchange(member.is_commit_scheduled, true)) return;
-  run_.scheduler.at(next_tick(member.commit_origin, interval, run_.now()), commit_due_, id);
-}
-
-void GroupReader::commit(Member& member) {
-  for (const Id partition : member.uncommitted) {
-    cursors_[partition].is_uncommitted = false;
-    log_.commit(partition, cursors_[partition].position);
-  }
-  member.current_is_committed |= !member.uncommitted.empty();
-  member.uncommitted.clear();
-  member.is_commit_due = false;
-}
-
-void GroupReader::on_commit_due(Id id) {
-  Member& member = members_[id];
-  const bool by_timer = member.application->commits_by_timer;
-  // A record that is still on its way has not been returned by the poll.
-  if (by_timer && member.current != no_id && member.poll_returns >= run_.now()) {
-    return run_.scheduler.at(later(member.poll_returns, 1), commit_due_, id);
-  }
-  member.is_commit_scheduled = false;
-  if (member.state != Member::State::active) return;
-  member.is_commit_due = true;
-  if (by_timer || member.is_idle()) commit(member);
+  if (member.current_is_committed) subscription_.settle(message, Outcome::lost_dropped);
 }
 
 }  // namespace latecomer

@@ -15,9 +15,6 @@ class GroupReader final : public LogReader, private ConsumerGroup::Clients {
   GroupReader(Subscription& subscription, PartitionedLog& log);
 
   void dispatch() override;
-  void reply(Id delivery) override;
-  void finished(Id delivery, bool failed) override;
-  void orphaned(Id delivery) override;
   void instance_joined(Consumer& consumer, Id instance) override;
   void instance_left(Consumer& consumer, Id instance, bool crashed) override;
 
@@ -35,7 +32,6 @@ class GroupReader final : public LogReader, private ConsumerGroup::Clients {
     bool fetches_ahead;
     bool commits_by_timer;
     bool commits_on_revoke;
-    bool commits_first;
     DenseMap<Id> first_members;  ///< By instance.
   };
   /// How far the owner has got in a partition.
@@ -86,13 +82,15 @@ class GroupReader final : public LogReader, private ConsumerGroup::Clients {
   void assigned(Id member, Id partition) override;
   void revoked(Id member, const std::vector<Id>& partitions) override;
   void notify(Id member) override;
+  void ended(Id delivery, Cause failure, bool has_slot) override;
+  void acked(Id delivery) override;
 
   void carry_on(Id member, Id previous);
   bool poll(Id member);
   Id read_next(Id member);
   bool seek_back(Member& member, Id message);
   Id member_with(Id delivery) const;
-  Id take_from_hand(Id delivery);
+  Time note_failure(Member& member, Id message, Cause cause);
   void on_backed_off(Id member);
   void on_poll_overdue(Id member);
   void crash(Id member);

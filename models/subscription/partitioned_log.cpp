@@ -71,6 +71,25 @@ LogReader::LogReader(Subscription& subscription, PartitionedLog& log)
   watches_finishes = true;
 }
 
+void LogReader::reply(Id id) {
+  const Delivery& delivery = run_.deliveries[id];
+  if (delivery.place == Delivery::Place::running) {
+    if (delivery.reply != Reply::fail) acked(id);
+    return;
+  }
+  // It was turned away, or known to be done already.
+  ended(id, delivery.reply == Reply::fail ? Cause::rejected : Cause::first, false);
+}
+
+void LogReader::finished(Id id, bool failed) {
+  const Delivery& delivery = run_.deliveries[id];
+  const Cause failure = delivery.failure == Cause::timeout ? Cause::timeout
+                        : delivery.orphaned                ? Cause::crash
+                        : failed                           ? Cause::nack
+                                                           : Cause::first;
+  ended(id, failure, !delivery.orphaned);
+}
+
 Id LogReader::hand_over(Id message, Consumer& consumer, Id instance, Id previous, Time time) {
   ++run_.messages[message].holds;
   const Id id = subscription_.deliver(message, consumer.id(), instance);

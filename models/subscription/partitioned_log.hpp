@@ -69,8 +69,17 @@ class LogReader : public Dispatcher {
   LogReader(Subscription& subscription, PartitionedLog& log);
 
   void lease_ended(Delivery& /*delivery*/, bool /*acked*/) override {}
+  void reply(Id delivery) override;
+  void finished(Id delivery, bool failed) override;
+  void orphaned(Id delivery) override { ended(delivery, Cause::crash, false); }
 
  protected:
+  /// The handler is through with the delivery; this may be said more than once. `failure` is `Cause::first` if it
+  /// succeeded. If `has_slot`, the next record may take over the slot; otherwise no delivery may be made just now.
+  virtual void ended(Id delivery, Cause failure, bool has_slot) = 0;
+  /// The handler has acked, which is early if the delivery has not ended.
+  virtual void acked(Id /*delivery*/) {}
+
   /// Makes a delivery that arrives at `time`, or that takes over the slot of `previous`, which is finishing.
   Id hand_over(Id message, Consumer& consumer, Id instance, Id previous, Time time);
   /// Counts the record as lost if it has outlived the retention.

@@ -26,10 +26,10 @@ struct PullRules {
   Time min_extension = 0;         ///< The least that it extends by.
   double extension_share = 0.99;  ///< It extends by this quantile of the time it has held messages.
   bool extends_buffered = true;
-  bool leases = true;         ///< Whether its deliveries have a deadline.
+  bool leases = true;          ///< Whether its deliveries have a deadline.
   bool sends_batches = false;  ///< One handler takes a whole response in turn, which counts as one outstanding.
-  bool keeps_turn = false;    ///< A client that is full loses its place only if it still is when its turn comes.
-  Id priority = 0;            ///< It gets nothing while a client of a higher priority has room.
+  bool keeps_turn = false;     ///< A client that is full loses its place only if it still is when its turn comes.
+  Id priority = 0;             ///< It gets nothing while a client of a higher priority has room.
 };
 
 /// Hands messages in turn to the clients that have room: unary pull, streaming pull, and prefetch.
@@ -50,7 +50,7 @@ class PullDispatcher : public Dispatcher {
   struct Group {
     Consumer* consumer;
     PullRules rules;
-    Id level = 0;  ///< The place of its priority, from the highest.
+    Id level = 0;                 ///< The place of its priority, from the highest.
     DenseMap<Id> clients{no_id};  ///< By instance.
     Histogram held_seconds{};
     std::int64_t num_held = 0;
