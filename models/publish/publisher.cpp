@@ -1,6 +1,8 @@
 #include "models/publish/publisher.hpp"
 
+#include "models/scenario/catalog.hpp"
 #include "sim/base/portable_math.hpp"
+#include "sim/random/families.hpp"
 
 namespace latecomer {
 namespace {
@@ -10,16 +12,35 @@ Id count_sources(const Section& section) {
   return section.text("arrivals") == "replay" && !replay.sources.empty() ? replay.num_sources : section.count("count");
 }
 
+bool has_uneven_gaps(const Section& section) {
+  return section.text("arrivals") == "periodic" && section.number("gap_sigma") > 0;
+}
+
+/// With a mean of 1.
+Distribution unit_gap(const Section& section) {
+  if (!has_uneven_gaps(section)) return Distribution::exponential();
+  return parse_distribution(
+      Node::table().set("dist", "lognormal").set("mean", 1).set("sigma", section.number("gap_sigma")), Unit::none);
+}
+
 }  // namespace
+
+void register_uneven_gaps(Catalog& catalog) {
+  catalog.declare(Kind::publisher)
+      .when("arrivals", {"periodic"})
+      .add("gap_sigma", Type::number, 0, Basis::off,
+           "Makes the gaps uneven: the standard deviation of their logarithm. The rate stays the same.")
+      .range(0, 3);
+}
 
 Publisher::Publisher(Run& run, const Section& section, Topic& topic, const Publisher* previous)
     : run_(run),
       section_(section),
       replay_(section.custom<Replay>("replay")),
-      pattern_(section.text("arrivals") == "periodic"     ? Pattern::periodic
+      pattern_(has_uneven_gaps(section) ? Pattern::random_gaps : section.text("arrivals") == "periodic"     ? Pattern::periodic
                : section.text("arrivals") == "sleep-loop" ? Pattern::sleep_loop
                : section.text("arrivals") == "replay"     ? Pattern::replay
-                                                          : Pattern::poisson),
+                                                          : Pattern::random_gaps),
       keys_are_tied_(section.flag("key_affinity")),
       bursts_share_key_(section.flag("burst.same_key")),
       burst_size_(pattern_ == Pattern::replay ? 1 : section.count("burst.size")),
@@ -32,6 +53,7 @@ Publisher::Publisher(Run& run, const Section& section, Topic& topic, const Publi
       size_(Draws(run, section).sampler("size")),
       burst_gap_(Draws(run, section).sampler("burst.gap")),
       loop_overhead_(Draws(run, section).sampler("loop_overhead")),
+      unit_gap_(unit_gap(section)),
       load_factor_(run.scenario().run().number("load_factor")),
       due_(run.scheduler.bind<&Publisher::on_due>(this)),
       burst_due_(run.scheduler.bind<&Publisher::on_burst_due>(this)),
@@ -44,7 +66,7 @@ Publisher::Publisher(Run& run, const Section& section, Topic& topic, const Publi
   const RateCurve curve(section, load_factor_ / num_loops / burst_size_);
   for (Id loop = 0; loop < num_loops; ++loop) {
     // Evenly staggered, one step before the first message.
-    const double position = pattern_ == Pattern::poisson ? 0 : static_cast<double>(loop) / num_loops - 1;
+    const double position = pattern_ == Pattern::random_gaps ? 0 : static_cast<double>(loop) / num_loops - 1;
     loops_.push_back({curve, position, draws.stream("arrivals").branch(loop)});
     if (has_quota) quotas_.emplace_back(draws, loop);
   }
@@ -76,7 +98,7 @@ void Publisher::preload_backlog() {
 }
 
 Time Publisher::next_time(Loop& loop, Time free_at) {
-  if (pattern_ == Pattern::poisson) return loop.curve.time_of(loop.position += unit_gap_.value(loop.gaps()));
+  if (pattern_ == Pattern::random_gaps) return loop.curve.time_of(loop.position += unit_gap_.value(loop.gaps()));
   if (pattern_ == Pattern::periodic) return loop.curve.time_of(++loop.position);
   if (pattern_ == Pattern::replay) {
     return num_replayed_ < replay_.times.size()

@@ -28,7 +28,7 @@ class Publisher {
   const Picker& tenants() const { return tenants_; }
 
  private:
-  enum class Pattern : std::uint8_t { periodic, poisson, sleep_loop, replay };
+  enum class Pattern : std::uint8_t { periodic, random_gaps, sleep_loop, replay };
 
   /// Usually one loop serves all the sources. Where they pace themselves, each has its own.
   struct Loop {
@@ -65,7 +65,7 @@ class Publisher {
   Sampler size_;
   Sampler burst_gap_;
   Sampler loop_overhead_;
-  const Distribution& unit_gap_ = Distribution::exponential();
+  Distribution unit_gap_;
   double load_factor_;
   std::size_t num_replayed_ = 0;
   std::vector<Loop> loops_;
