@@ -116,7 +116,7 @@ void add_calibrate(Command& program) {
   command.choice("--leave-one-out", options->leave_one_out, {"quick", "refit", "none"},
                  "How each condition is predicted from the others (default quick)");
   command.option("--members", options->members, "Sets of values tried in each round (default: by the problem's size)");
-  command.option("--rounds", options->rounds, "Rounds of the fit (default 10)");
+  command.option("--rounds", options->rounds, "Rounds of the fit (default 8)");
   command.option("--plot", options->plot, "Save observed against predicted as a picture");
   command.option("--scheduler", options->scheduler, "Run on the Dask cluster at this address");
   options->columns.add_to(command);

@@ -35,7 +35,8 @@ Evidence evidence_for(const CalibrationPlan& plan) {
   const double patience = std::fmax(600, evidence.range_of("latency_p99_ms").second / 50);
   for (Condition& condition : evidence.conditions) {
     for (Setup& setup : condition.setups) {
-      if (!plan.scenario.run().is_written("drain_limit")) setup.settings.push_back(plan.scenario.numeric("drain_limit", patience));
+      if (!plan.scenario.run().is_written("drain_limit"))
+        setup.settings.push_back(plan.scenario.numeric("drain_limit", patience));
     }
   }
   return evidence;
@@ -47,7 +48,8 @@ class Calibrator {
       : plan_(plan),
         execution_(execution),
         evidence_(evidence_for(plan)),
-        unknowns_(choose_unknowns(plan.scenario.with(evidence_.measured_settings, Basis::fitted), evidence_, plan.wanted)) {
+        unknowns_(
+            choose_unknowns(plan.scenario.with(evidence_.measured_settings, Basis::fitted), evidence_, plan.wanted)) {
     if (!contains({"quick", "refit", "none"}, plan.leave_one_out)) {
       refuse("leave_one_out must be quick, refit or none; not \"{}\"", plan.leave_one_out);
     }
@@ -65,16 +67,20 @@ class Calibrator {
     Calibration result{fitted_scenario(posterior)};
     result.parameters = tabulate_parameters(unknowns_.parameters, posterior);
     for (const Condition& condition : evidence_.conditions) {
-      add_comparison(result.comparison, condition, predict(condition, posterior.sample), condition.is_held_out ? "held out" : "fitted");
+      add_comparison(result.comparison, condition, predict(condition, posterior.sample),
+                     condition.is_held_out ? "held out" : "fitted");
     }
     for (std::size_t group = 0; group < fitted_.size() && leaves_out_; ++group) {
-      const std::vector<Numbers> sample = plan_.leave_one_out == "refit" ? fit(without(group)).sample : posterior.without_group[group];
+      const std::vector<Numbers> sample =
+          plan_.leave_one_out == "refit" ? fit(without(group)).sample : posterior.without_group[group];
       add_comparison(result.left_out, *fitted_[group], predict(*fitted_[group], sample), "left out");
     }
     result.verdict = judge(result);
     result.caveats = evidence_.caveats;
     if (std::isnan(evidence_.range_of("service_mean_ms").first)) {
-      add_caveat(result.caveats, {"capacity", "The data hold no handler durations, so the consumer's capacity is assumed, not fitted."});
+      add_caveat(
+          result.caveats,
+          {"capacity", "The data hold no handler durations, so the consumer's capacity is assumed, not fitted."});
     }
     if (execution_.progress) execution_.progress(total_runs_, total_runs_);
     return result;
@@ -88,8 +94,12 @@ class Calibrator {
   }
 
   std::size_t count_runs() const {
-    const auto members = [&](const Targets& targets) { return plan_.effort.members_for(unknowns_.parameters.size(), targets.list().size()); };
-    const auto runs_to_fit = [&](const Targets& targets) { return plan_.effort.rounds * members(targets) * targets.setups().size(); };
+    const auto members = [&](const Targets& targets) {
+      return plan_.effort.members_for(unknowns_.parameters.size(), targets.list().size());
+    };
+    const auto runs_to_fit = [&](const Targets& targets) {
+      return plan_.effort.rounds * members(targets) * targets.setups().size();
+    };
     const Targets targets(fitted_);
     const std::size_t num_predicting = std::min(members(targets), max_predicting_sets);
     std::size_t total = runs_to_fit(targets) + (leaves_out_ ? num_predicting * targets.setups().size() : 0);
@@ -101,12 +111,15 @@ class Calibrator {
   }
 
   /// The one place where a calibration simulates.
-  std::vector<Numbers> run_batch(const std::vector<Setup>& setups, std::vector<Numbers> sets, std::uint64_t first_draw) {
+  std::vector<Numbers> run_batch(const std::vector<Setup>& setups, std::vector<Numbers> sets,
+                                 std::uint64_t first_draw) {
     const Trials trials{unknowns_.scenario, unknowns_.paths(), setups, std::move(sets), first_draw};
     const auto progress = [&](std::size_t done, std::size_t /*total*/) {
-      if (execution_.progress) execution_.progress(std::min(runs_done_ + done * setups.size(), total_runs_ - 1), total_runs_);
+      if (execution_.progress)
+        execution_.progress(std::min(runs_done_ + done * setups.size(), total_runs_ - 1), total_runs_);
     };
-    std::vector<Numbers> results = plan_.run_elsewhere ? plan_.run_elsewhere(trials) : run_trials(trials, {execution_.threads, progress});
+    std::vector<Numbers> results =
+        plan_.run_elsewhere ? plan_.run_elsewhere(trials) : run_trials(trials, {execution_.threads, progress});
     progress(results.size(), results.size());
     runs_done_ += results.size() * setups.size();
     return results;
@@ -168,7 +181,8 @@ class Calibrator {
     for (const Parameter& parameter : unknowns_.parameters) {
       Node listed = Node::list();
       for (const double value : {parameter.low, parameter.likely, parameter.high}) {
-        if (!std::isnan(value)) listed.items.push_back(to_quantity(rounded(value), unknowns_.scenario.unit(parameter.name)));
+        if (!std::isnan(value))
+          listed.items.push_back(to_quantity(rounded(value), unknowns_.scenario.unit(parameter.name)));
       }
       table.set(parameter.name, listed);
     }
@@ -198,6 +212,8 @@ class Calibrator {
 
 }  // namespace
 
-Calibration calibrate(const CalibrationPlan& plan, const Execution& execution) { return Calibrator(plan, execution).run(); }
+Calibration calibrate(const CalibrationPlan& plan, const Execution& execution) {
+  return Calibrator(plan, execution).run();
+}
 
 }  // namespace latecomer

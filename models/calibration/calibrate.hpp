@@ -16,7 +16,8 @@ struct CalibrationPlan {
   std::vector<Wanted> wanted{};      ///< Empty chooses.
   Node rules = Node::table();        ///< See `gather_evidence`. They add to the scenario's `fit.when`.
   std::vector<std::string> held_out{};
-  /// "quick" repeats the fit's last step without each condition, "refit" repeats the whole fit, and "none" does neither.
+  /// "quick" repeats the fit's last step without each condition, "refit" repeats the whole fit, and "none" does
+  /// neither.
   std::string leave_one_out = "quick";
   Effort effort{};
   /// Runs a batch elsewhere, giving what `run_trials` would. If empty, batches run here.

@@ -74,7 +74,8 @@ class Gatherer {
     if (log->num_messages < min_messages) return add_piece(observation, observation, 0);
     if (observation.figures["negative_latencies"] > 0) {
       caveat("skew", text("{} has negative latencies, so its clocks disagree. They were shifted to start at zero: "
-                          "trust the fitted reordering, but not the absolute latency.", observation.name));
+                          "trust the fitted reordering, but not the absolute latency.",
+                          observation.name));
     }
     const std::vector<Time> times = sorted_send_times(*log);
     if (keeps_own_load_) {
@@ -88,8 +89,10 @@ class Gatherer {
         const auto part = std::make_shared<Log>(sent_between(*log, window.from, window.until));
         const Observation measured = measure(part, "");
         // A window from the middle of a log finds the system warm.
-        const double lead = std::clamp(measured.figures["achieved_rate"], part->num_messages / 5.0, 1.0 * part->num_messages);
-        add_piece(observation, measured, window.from > times[0] && std::isfinite(lead) ? static_cast<std::int64_t>(lead) : 0);
+        const double lead =
+            std::clamp(measured.figures["achieved_rate"], part->num_messages / 5.0, 1.0 * part->num_messages);
+        add_piece(observation, measured,
+                  window.from > times[0] && std::isfinite(lead) ? static_cast<std::int64_t>(lead) : 0);
         stretches_.push_back(sorted_send_times(*part));
         peak_concurrency_ = std::max(peak_concurrency_, peak_concurrency(*part));
         num_used += part->num_messages;
@@ -97,7 +100,8 @@ class Gatherer {
       for (std::size_t index = first; index < pieces_.size(); ++index) pieces_[index].rate = pieces_[first].rate;
     }
     if (2 * num_used < times.size()) {
-      caveat("windows", text("Windows holding {} of the {} messages of {} were fitted.", num_used, times.size(), observation.name));
+      caveat("windows", text("Windows holding {} of the {} messages of {} were fitted.", num_used, times.size(),
+                             observation.name));
     }
     if (!log->key.empty()) num_keys_ = std::max(num_keys_, log->num_keys);
     if (!log->source.empty()) num_sources_ = std::max(num_sources_, log->num_sources);
@@ -111,7 +115,9 @@ class Gatherer {
       for (; index < labels.size(); ++index) {
         const Condition& known = evidence_.conditions[index];
         const bool same_view = known.setups[0].view.has_log == piece.setup.view.has_log;
-        if (labels[index] == piece.labels && same_view && piece.rate <= known.rate * (paces_itself_ ? 1 : same_rate_ratio)) break;
+        if (labels[index] == piece.labels && same_view &&
+            piece.rate <= known.rate * (paces_itself_ ? 1 : same_rate_ratio))
+          break;
       }
       if (index == labels.size()) {
         labels.push_back(piece.labels);
@@ -119,7 +125,8 @@ class Gatherer {
       }
       join(evidence_.conditions[index], piece);
     }
-    if (labels.size() > max_conditions) refuse("the data hold {} conditions, above the limit of {}", labels.size(), max_conditions);
+    if (labels.size() > max_conditions)
+      refuse("the data hold {} conditions, above the limit of {}", labels.size(), max_conditions);
     name_conditions(labels);
     measure_settings();
     for (const Node& rule : rules_.items) {
@@ -131,7 +138,9 @@ class Gatherer {
   }
 
  private:
-  void caveat(std::string topic, std::string words) { add_caveat(evidence_.caveats, {std::move(topic), std::move(words)}); }
+  void caveat(std::string topic, std::string words) {
+    add_caveat(evidence_.caveats, {std::move(topic), std::move(words)});
+  }
 
   bool apply_rule(const std::string& label, Piece& piece) {
     const Node* rule = rules_.find(label);
@@ -144,8 +153,10 @@ class Gatherer {
   /// `part` is `whole`, or a window of it.
   void add_piece(const Observation& whole, const Observation& part, std::int64_t skip) {
     const double num_messages = part.log ? part.log->num_messages : part.figures["deliveries"];
-    if (!(num_messages >= min_messages)) refuse("{} has too few messages to fit; it needs at least {}", whole.name, min_messages);
-    Piece piece{"", scenario_.number(publisher_.path("rate")), num_messages, measure_observed(part), {{}, View::of(part)}};
+    if (!(num_messages >= min_messages))
+      refuse("{} has too few messages to fit; it needs at least {}", whole.name, min_messages);
+    Piece piece{
+        "", scenario_.number(publisher_.path("rate")), num_messages, measure_observed(part), {{}, View::of(part)}};
     piece.setup.view.skip = skip;
     tick_ = std::max(tick_, piece.setup.view.tick);
 
@@ -160,21 +171,26 @@ class Gatherer {
       caveat("rate", text("{} does not say at what rate it was sent, so the scenario's is assumed.", whole.name));
     }
     const double duration = part.log ? undefined : number_in(whole.conditions["duration_s"]);
-    piece.setup.settings.push_back(duration > 0 ? scenario_.numeric("duration", duration)
-                                                : scenario_.numeric("messages", num_messages + static_cast<double>(skip)));
+    piece.setup.settings.push_back(duration > 0
+                                       ? scenario_.numeric("duration", duration)
+                                       : scenario_.numeric("messages", num_messages + static_cast<double>(skip)));
 
     const std::size_t num_common = piece.setup.settings.size();
-    apply_rule("run=" + whole.name, piece) || apply_rule("run=" + std::filesystem::path(whole.name).filename().string(), piece);
+    apply_rule("run=" + whole.name, piece) ||
+        apply_rule("run=" + std::filesystem::path(whole.name).filename().string(), piece);
     for (const Node& item : whole.conditions.items) {
       if (item.key.find('.') != std::string::npos) piece.setup.settings.push_back({item.key, item});
     }
     for (std::size_t index = num_common; index < piece.setup.settings.size(); ++index) {
       const Override& own = piece.setup.settings[index];
-      if (own.path == publisher_.path("rate")) piece.rate = parse_quantity(own.value, Unit::rate);
-      else piece.labels += text(" {}={}", own.path, words_for(own.value));
+      if (own.path == publisher_.path("rate"))
+        piece.rate = parse_quantity(own.value, Unit::rate);
+      else
+        piece.labels += text(" {}={}", own.path, words_for(own.value));
     }
     for (const Node& item : whole.conditions.items) {
-      if (item.key.find('.') != std::string::npos || contains({"nominal_rate", "duration_s", "stage", "run"}, item.key)) continue;
+      if (item.key.find('.') != std::string::npos || contains({"nominal_rate", "duration_s", "stage", "run"}, item.key))
+        continue;
       const bool has_rule = apply_rule(item.key + "=" + words_for(item), piece);
       if (has_rule && rules_[item.key + "=" + words_for(item)].items.empty()) continue;
       if (has_rule || item.is(Node::Type::text)) piece.labels += " " + words_for(item);
@@ -201,7 +217,8 @@ class Gatherer {
 
   void measure_settings() {
     const auto set = [&](const Section& section, const std::string& name, Node value) {
-      if (is_open(scenario_, section.path(name))) evidence_.measured_settings.push_back({section.path(name), std::move(value)});
+      if (is_open(scenario_, section.path(name)))
+        evidence_.measured_settings.push_back({section.path(name), std::move(value)});
     };
     if (stretches_.empty() || paces_itself_) return;
     const double typical_rate = pieces_[pieces_.size() / 2].rate;
@@ -214,11 +231,13 @@ class Gatherer {
     if (num_sources_ > 0) set(publisher_, "count", std::int64_t{std::min<Id>(num_sources_, 10'000)});
 
     const Section& consumer = scenario_.sections(Kind::consumer)[0];
-    const double needed = std::ceil(static_cast<double>(peak_concurrency_) / std::max(consumer.number("instances"), 1.0));
+    const double needed =
+        std::ceil(static_cast<double>(peak_concurrency_) / std::max(consumer.number("instances"), 1.0));
     if (needed > consumer.number("concurrency") && is_open(scenario_, consumer.path("concurrency"))) {
       set(consumer, "concurrency", static_cast<std::int64_t>(needed));
-      caveat("concurrency", text("{} was raised to {}, the most that the log shows; set it if the real limit is higher.",
-                                 consumer.path("concurrency"), needed));
+      caveat("concurrency",
+             text("{} was raised to {}, the most that the log shows; set it if the real limit is higher.",
+                  consumer.path("concurrency"), needed));
     }
   }
 
@@ -243,7 +262,8 @@ void hold_out(std::vector<Condition>& conditions, const std::string& wanted) {
   for (Condition& condition : conditions) {
     names.push_back(condition.name);
     const bool is_busiest = wanted == "busiest" && condition.rate == conditions.back().rate;
-    if (is_busiest || condition.name == wanted || condition.name == wanted + "/s") is_found = condition.is_held_out = true;
+    if (is_busiest || condition.name == wanted || condition.name == wanted + "/s")
+      is_found = condition.is_held_out = true;
   }
   if (!is_found) refuse("there is no condition \"{}\" to hold out; there are {}, and busiest", wanted, joined(names));
   if (std::all_of(conditions.begin(), conditions.end(), [](const Condition& each) { return each.is_held_out; })) {
@@ -278,8 +298,10 @@ bool is_open(const Scenario& scenario, const std::string& path) {
 Evidence gather_evidence(const Scenario& scenario, const std::vector<Observation>& observations, const Node& rules,
                          const std::vector<std::string>& held_out, const std::vector<std::string>& fitted_paths) {
   if (observations.empty()) refuse("there are no data to fit");
-  const auto num_logs = std::count_if(observations.begin(), observations.end(), [](const auto& each) { return each.log != nullptr; });
-  const std::size_t max_messages = std::max(max_log_messages / static_cast<std::size_t>(std::max<std::ptrdiff_t>(num_logs, 1)), min_share_of_messages);
+  const auto num_logs =
+      std::count_if(observations.begin(), observations.end(), [](const auto& each) { return each.log != nullptr; });
+  const std::size_t max_messages = std::max(
+      max_log_messages / static_cast<std::size_t>(std::max<std::ptrdiff_t>(num_logs, 1)), min_share_of_messages);
   Gatherer gatherer(scenario, rules, fitted_paths);
   for (const Observation& observation : merge_namesakes(observations)) gatherer.add(observation, max_messages);
   Evidence evidence = gatherer.finish();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/calibration/targets.hpp"
+#include "sim/base/text.hpp"
 #include "sim/study/estimate.hpp"
 
 namespace latecomer {
@@ -12,7 +13,9 @@ namespace {
 constexpr double undetermined_above = 0.75;
 constexpr double near_bound = 0.03;
 
-const std::string& text_at(const Table& table, const char* column, std::size_t row) { return table.find(column)->texts[row]; }
+const std::string& text_at(const Table& table, const char* column, std::size_t row) {
+  return table.find(column)->texts[row];
+}
 
 /// The rows of a comparison that have one use.
 struct Score {
@@ -24,17 +27,22 @@ struct Score {
       if (text_at(table, "use", row) != use) continue;
       ++count;
       if (text_at(table, "result", row) != "miss") continue;
-      misses.push_back(text("{} at {} ({} against {} observed)", text_at(table, "statistic", row), text_at(table, "condition", row),
-                            describe_number(table.number("predicted", row)), describe_number(table.number("observed", row))));
+      misses.push_back(text("{} at {} ({} against {} observed)", text_at(table, "statistic", row),
+                            text_at(table, "condition", row), describe_number(table.number("predicted", row)),
+                            describe_number(table.number("observed", row))));
     }
   }
-  double missed_share() const { return count == 0 ? 0 : static_cast<double>(misses.size()) / static_cast<double>(count); }
+  double missed_share() const {
+    return count == 0 ? 0 : static_cast<double>(misses.size()) / static_cast<double>(count);
+  }
   std::string line(std::string_view what) const {
     constexpr std::size_t max_named = 3;
     if (count == 0) return "";
-    const std::vector named(misses.begin(), misses.begin() + static_cast<std::ptrdiff_t>(std::min(misses.size(), max_named)));
-    return text("{}: {} of {} observed figures lie in their 90% bands.{}\n", what, count - misses.size(), count,
-                named.empty() ? "" : text(" Misses{}: {}.", misses.size() > max_named ? " include" : "", joined(named, "; ")));
+    const std::vector named(misses.begin(),
+                            misses.begin() + static_cast<std::ptrdiff_t>(std::min(misses.size(), max_named)));
+    return text(
+        "{}: {} of {} observed figures lie in their 90% bands.{}\n", what, count - misses.size(), count,
+        named.empty() ? "" : text(" Misses{}: {}.", misses.size() > max_named ? " include" : "", joined(named, "; ")));
   }
 };
 
@@ -58,7 +66,8 @@ Table readable_comparison(const Table& comparison, const Table& left_out) {
     table.set("observed", comparison.number("observed", row));
     table.set("predicted", comparison.number("predicted", row));
     table.set("90% of runs", text("{} to {}", shown("band_low"), shown("band_high")));
-    if (left_out.num_rows() > 0) table.set("when left out", is_held_out ? undefined : left_out.number("predicted", left_row++));
+    if (left_out.num_rows() > 0)
+      table.set("when left out", is_held_out ? undefined : left_out.number("predicted", left_row++));
     table.set("result", text_at(comparison, "result", row));
   }
   return table;
@@ -69,7 +78,9 @@ Table readable_parameters(const Calibration& calibration) {
   Table table;
   for (std::size_t row = 0; row < parameters.num_rows(); ++row) {
     const std::string& path = text_at(parameters, "setting", row);
-    const auto shown = [&](const char* column) { return describe_quantity(parameters.number(column, row), calibration.scenario.unit(path)); };
+    const auto shown = [&](const char* column) {
+      return describe_quantity(parameters.number(column, row), calibration.scenario.unit(path));
+    };
     table.add_row();
     table.set("setting", path);
     table.set("estimate", shown("estimate"));
@@ -82,7 +93,8 @@ Table readable_parameters(const Calibration& calibration) {
 
 }  // namespace
 
-void add_comparison(Table& table, const Condition& condition, const std::vector<Numbers>& trials, std::string_view use) {
+void add_comparison(Table& table, const Condition& condition, const std::vector<Numbers>& trials,
+                    std::string_view use) {
   for (std::size_t statistic = 0; statistic < num_statistics; ++statistic) {
     const Estimate observed = estimate(condition.values_of(statistic));
     if (observed.count == 0) continue;
@@ -92,7 +104,8 @@ void add_comparison(Table& table, const Condition& condition, const std::vector<
     }
     const Estimate predicted = estimate(values);
     const double noise = counting_noise(condition, statistic, observed.mean);
-    const bool is_inside = observed.mean >= predicted.band_low - noise / 2 && observed.mean <= predicted.band_high + noise / 2;
+    const bool is_inside =
+        observed.mean >= predicted.band_low - noise / 2 && observed.mean <= predicted.band_high + noise / 2;
     table.add_row();
     table.set("condition", condition.name);
     table.set("nominal_rate", condition.rate);
@@ -105,7 +118,8 @@ void add_comparison(Table& table, const Condition& condition, const std::vector<
     table.set("band_low", predicted.band_low);
     table.set("band_high", predicted.band_high);
     table.set("error", predicted.mean - observed.mean);
-    table.set("error_in_sd", (predicted.mean - observed.mean) / std::fmax(observed.count > 1 ? observed.deviation : predicted.deviation, noise));
+    table.set("error_in_sd", (predicted.mean - observed.mean) /
+                                 std::fmax(observed.count > 1 ? observed.deviation : predicted.deviation, noise));
     table.set("result", is_inside ? "ok" : "miss");
   }
 }
@@ -126,7 +140,7 @@ Table tabulate_parameters(const std::vector<Parameter>& parameters, const Poster
     table.set("bound_low", parameter.low);
     table.set("bound_high", parameter.high);
     table.set("remaining_spread", posterior.remaining_spread[index]);
-    table.set("status", std::min(position, 1 - position) < near_bound                ? "at a bound"
+    table.set("status", std::min(position, 1 - position) < near_bound            ? "at a bound"
                         : posterior.remaining_spread[index] > undetermined_above ? "not determined"
                                                                                  : "determined");
   }
@@ -147,18 +161,23 @@ std::string judge(const Calibration& calibration) {
   }
   const double far_share = static_cast<double>(num_far) / static_cast<double>(table.num_rows());
   const double unseen_missed = std::max(held_out.missed_share(), left_out.missed_share());
-  const char* lead = fitted.missed_share() > 0.3 || far_share > 0.4 ? "Do not trust this fit: the scenario does not reproduce the data."
-                     : fitted.missed_share() > 0.15 || far_share > 0.2 ? "Use this fit with care: it reproduces only part of the data."
-                     : unseen_missed > 0.25 ? "Use this fit with care: it reproduces the data, but predicts unseen conditions poorly."
-                     : held_out.count + left_out.count == 0 ? "This fit reproduces the data. It has not been tested on a condition that it did not see."
-                     : "This fit reproduces the data, and predicts conditions that it did not see.";
-  return text("{}\n", lead) + fitted.line("Fitted") + held_out.line("Held out") + left_out.line("Each condition left out in turn") +
+  const char* lead =
+      fitted.missed_share() > 0.3 || far_share > 0.4
+          ? "Do not trust this fit: the scenario does not reproduce the data."
+      : fitted.missed_share() > 0.15 || far_share > 0.2 ? "Use this fit with care: it reproduces only part of the data."
+      : unseen_missed > 0.25 ? "Use this fit with care: it reproduces the data, but predicts unseen conditions poorly."
+      : held_out.count + left_out.count == 0
+          ? "This fit reproduces the data. It has not been tested on a condition that it did not see."
+          : "This fit reproduces the data, and predicts conditions that it did not see.";
+  return text("{}\n", lead) + fitted.line("Fitted") + held_out.line("Held out") +
+         left_out.line("Each condition left out in turn") +
          settings_line(calibration.parameters, "at a bound", "At a bound") +
          settings_line(calibration.parameters, "not determined", "Not determined by the data");
 }
 
 std::string describe(const Calibration& calibration) {
-  return text("{}\n{}\n{}", calibration.verdict, to_text(readable_comparison(calibration.comparison, calibration.left_out)),
+  return text("{}\n{}\n{}", calibration.verdict,
+              to_text(readable_comparison(calibration.comparison, calibration.left_out)),
               to_text(readable_parameters(calibration)));
 }
 

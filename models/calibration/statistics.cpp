@@ -5,6 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "sim/base/text.hpp"
 #include "sim/study/estimate.hpp"
 
 namespace latecomer {
@@ -83,7 +84,8 @@ class Measurer {
   void add_log(const Log& log, const Row& figures) {
     copy(figures, {"achieved_rate", "reordered_pct", "watermark_p99_ms"});
     if (!log.key.empty()) copy(figures, {"key_reordered_pct"});
-    if (log.shows_duplicates) set("duplicates_pct", percent(std::ssize(log.place) - log.num_messages, std::ssize(log.place)));
+    if (log.shows_duplicates)
+      set("duplicates_pct", percent(std::ssize(log.place) - log.num_messages, std::ssize(log.place)));
     if (!log.send_times().empty() && !log.received.empty()) add_latencies(log);
     if (!log.finished.empty() && !log.received.empty()) add_service_times(log);
   }
@@ -97,7 +99,8 @@ class Measurer {
   void add_latencies(const Log& log) {
     std::vector<std::pair<std::int64_t, double>> by_place;
     for (std::size_t row = 0; row < log.num_deliveries(); ++row) {
-      if (log.is_first[row]) by_place.emplace_back(log.place[row], to_milliseconds(log.received[row] - log.send_times()[row]));
+      if (log.is_first[row])
+        by_place.emplace_back(log.place[row], to_milliseconds(log.received[row] - log.send_times()[row]));
     }
     if (by_place.size() < 2) return;
     std::stable_sort(by_place.begin(), by_place.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
@@ -126,7 +129,8 @@ class Measurer {
   void add_service_times(const Log& log) {
     std::vector<double> durations;
     for (std::size_t row = 0; row < log.num_deliveries(); ++row) {
-      if (log.finished[row] >= log.received[row]) durations.push_back(to_milliseconds(log.finished[row] - log.received[row]));
+      if (log.finished[row] >= log.received[row])
+        durations.push_back(to_milliseconds(log.finished[row] - log.received[row]));
     }
     const Estimate service = estimate(std::move(durations));
     set("service_mean_ms", service.mean);

@@ -25,12 +25,12 @@ std::size_t statistic_named(std::string_view name);
 
 /// What a real run recorded, so that its simulation is measured in the same way.
 struct View {
-  bool has_log = false;     ///< A row for each delivery. Without one, only counts are compared.
-  bool broker_clock = false;  ///< Send times are the broker's stamps.
+  bool has_log = false;         ///< A row for each delivery. Without one, only counts are compared.
+  bool broker_clock = false;    ///< Send times are the broker's stamps.
   bool orders_by_time = false;  ///< There are no sequence numbers.
   bool has_history = false;
-  Time tick = 1;           ///< The resolution of its clocks.
-  std::int64_t skip = 0;   ///< Messages simulated first and not measured, for a window from the middle of a log.
+  Time tick = 1;          ///< The resolution of its clocks.
+  std::int64_t skip = 0;  ///< Messages simulated first and not measured, for a window from the middle of a log.
 
   static View of(const Observation& observation);
 };

@@ -9,7 +9,9 @@
 namespace latecomer {
 namespace {
 
-double tick_ms(const Condition& condition) { return to_milliseconds(std::max(condition.setups[0].view.tick, microsecond)); }
+double tick_ms(const Condition& condition) {
+  return to_milliseconds(std::max(condition.setups[0].view.tick, microsecond));
+}
 
 /// Settings mostly multiply their effects, so statistics are fitted as logarithms, or as log odds. The offsets keep
 /// zero finite, and stop one message or one tick from looking like a large change.
@@ -24,7 +26,8 @@ double to_scale(const Condition& condition, std::size_t statistic, double value)
 
 double counting_noise(const Condition& condition, std::size_t statistic, double value) {
   if (statistics[statistic].scale == Statistic::Scale::rate) return value / 100;
-  if (statistics[statistic].scale == Statistic::Scale::milliseconds) return std::max(tick_ms(condition) / 2, value / 300);
+  if (statistics[statistic].scale == Statistic::Scale::milliseconds)
+    return std::max(tick_ms(condition) / 2, value / 300);
   const double one = 100 / condition.num_messages;
   return std::sqrt(std::max(value, one) * std::max(100 - value, one) / condition.num_messages);
 }
@@ -46,7 +49,9 @@ Targets::Targets(std::vector<const Condition*> conditions) {
       if (values.empty()) continue;
       Source source{&condition, statistic, setups_.size(), std::min(values.size(), condition.setups.size()), false};
       const double mean = estimate(values).mean;
-      const double noise = counting_noise(condition, statistic, mean) / std::sqrt(4.0 * static_cast<double>(source.num_runs));
+      const double num_averaged =
+          statistics[statistic].scale == Statistic::Scale::share ? static_cast<double>(source.num_runs) : 1;
+      const double noise = counting_noise(condition, statistic, mean) / std::sqrt(4 * num_averaged);
       const double observed = source.summarize(values);
       const double shifted = to_scale(condition, statistic, mean > 50 ? mean - noise : mean + noise);
       sources_.push_back(source);

@@ -31,7 +31,8 @@ Node Trials::to_node() const {
   Node listed = Node::list();
   for (const auto& [settings, view] : setups) {
     Node changes = Node::list();
-    for (const Override& each : settings) changes.items.push_back(Node::table().set("path", each.path).set("value", each.value));
+    for (const Override& each : settings)
+      changes.items.push_back(Node::table().set("path", each.path).set("value", each.value));
     listed.items.push_back(Node::table()
                                .set("settings", changes)
                                .set("has_log", view.has_log)
@@ -50,7 +51,10 @@ Node Trials::to_node() const {
 }
 
 Trials Trials::from_node(const Node& node) {
-  Trials trials{Scenario::parse(node["scenario"].text, "scenario"), {}, {}, to_rows(node["sets"]),
+  Trials trials{Scenario::parse(node["scenario"].text, "scenario"),
+                {},
+                {},
+                to_rows(node["sets"]),
                 static_cast<std::uint64_t>(node["first_draw"].integer)};
   for (const Node& path : node["paths"].items) trials.paths.push_back(path.text);
   for (const Node& setup : node["setups"].items) {
@@ -58,7 +62,8 @@ Trials Trials::from_node(const Node& node) {
     trials.setups.push_back({{},
                              {flag("has_log"), flag("broker_clock"), flag("orders_by_time"), flag("has_history"),
                               setup["tick"].integer, setup["skip"].integer}});
-    for (const Node& change : setup["settings"].items) trials.setups.back().settings.push_back({change["path"].text, change["value"]});
+    for (const Node& change : setup["settings"].items)
+      trials.setups.back().settings.push_back({change["path"].text, change["value"]});
   }
   return trials;
 }
@@ -77,7 +82,8 @@ std::vector<Numbers> run_trials(const Trials& trials, const Execution& execution
     try {
       for (std::size_t place = 0; place < trials.setups.size(); ++place) {
         const Setup& setup = trials.setups[place];
-        const Measured measured = measure_simulated(member.with(setup.settings), {member.seed(), draws.at(place), {}, &cancelled}, setup.view);
+        const Measured measured = measure_simulated(member.with(setup.settings),
+                                                    {member.seed(), draws.at(place), {}, &cancelled}, setup.view);
         cell = std::copy(measured.begin(), measured.end(), cell);
       }
     } catch (const InputError&) {
@@ -93,15 +99,18 @@ std::vector<Numbers> simulate_sets(const Scenario& scenario, const std::vector<s
                                    const Execution& execution) {
   std::vector<Numbers> results(sets.size());
   parallel_for(sets.size(), execution, [&](std::size_t index, const std::atomic<bool>& cancelled) {
-    if (sets[index].size() != paths.size()) refuse("expected {} values, for {}; not {}", paths.size(), joined(paths), sets[index].size());
+    if (sets[index].size() != paths.size())
+      refuse("expected {} values, for {}; not {}", paths.size(), joined(paths), sets[index].size());
     Stream draws(0);
     for (const double value : sets[index]) draws = draws.branch(std::bit_cast<std::uint64_t>(value));
-    const RunResult result = simulate(with_fitted(scenario, paths, sets[index]), {scenario.seed(), draws(), {}, &cancelled});
+    const RunResult result =
+        simulate(with_fitted(scenario, paths, sets[index]), {scenario.seed(), draws(), {}, &cancelled});
     const Row& figures = result.rows[0].figures;
     std::vector<std::string> known;
     for (const Row::Cell& cell : figures.cells()) known.emplace_back(cell.name);
     for (const std::string& column : columns) {
-      if (!contains(known, column)) refuse("a result has no column {}; did you mean {}?", column, nearest(column, known));
+      if (!contains(known, column))
+        refuse("a result has no column {}; did you mean {}?", column, nearest(column, known));
       results[index].push_back(figures[column]);
     }
   });

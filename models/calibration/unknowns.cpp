@@ -31,7 +31,8 @@ class Chooser {
     if (value.basis == Basis::imported && subject == wanted.path) {
       refuse("{} was imported from the deployment, so it stays fixed; to fit it anyway, also give it a value", subject);
     }
-    if (!address.setting->is_quantity() && !address.setting->is_distribution()) refuse("{} is not a number, so it cannot be fitted", subject);
+    if (!address.setting->is_quantity() && !address.setting->is_distribution())
+      refuse("{} is not a number, so it cannot be fitted", subject);
     const Section& section = scenario_.sections(address.kind)[address.section];
     if (!section.uses(*address.setting)) refuse("{} has no effect in this scenario, so it cannot be fitted", subject);
     if (!wanted.bounds.is(Node::Type::none)) {
@@ -40,11 +41,13 @@ class Chooser {
       }
       return add(read_bounds(wanted.path, wanted.bounds));
     }
-    if (!address.setting->is_distribution() || !address.parameter.empty() || subject != wanted.path) return add(usual_bounds(wanted.path));
+    if (!address.setting->is_distribution() || !address.parameter.empty() || subject != wanted.path)
+      return add(usual_bounds(wanted.path));
     if (value.distribution.is_zero()) return add_lognormal(subject);
     if (!value.written.is(Node::Type::table)) return add(usual_bounds(subject));
     for (const Node& item : value.written.items) {
-      if (item.is(Node::Type::list)) refuse("name the parameters of {} to fit, such as {}.parts.0.median", subject, subject);
+      if (item.is(Node::Type::list))
+        refuse("name the parameters of {} to fit, such as {}.parts.0.median", subject, subject);
       if (item.key != "dist") add(usual_bounds(subject + "." + item.key));
     }
   }
@@ -65,7 +68,8 @@ class Chooser {
       if (has(item.text)) continue;
       Parameter parameter = usual_bounds(item.text);
       // The bounds of a preset's own data would force its stalls on a system that has none.
-      if (!std::isnan(latency_) && scenario_.unit(item.text) == Unit::duration) parameter.low = std::min(parameter.low, latency_ / 10);
+      if (!std::isnan(latency_) && scenario_.unit(item.text) == Unit::duration)
+        parameter.low = std::min(parameter.low, latency_ / 10);
       if (item.text == duplicates) parameter.high = std::max(parameter.high, std::min(3 * seen, 0.9));
       add(parameter);
     }
@@ -73,7 +77,8 @@ class Chooser {
       add({duplicates, seen / 30, std::min(seen * 10, 0.9)});
     }
     if (parameters_.empty() && is_free(topic(), "latency")) add_lognormal(topic().path("latency"));
-    if (parameters_.empty()) refuse("the scenario leaves nothing open for these data to decide; name the settings to fit");
+    if (parameters_.empty())
+      refuse("the scenario leaves nothing open for these data to decide; name the settings to fit");
   }
 
   Unknowns finish() {
@@ -94,10 +99,13 @@ class Chooser {
     return is_open(scenario_, section.path(name)) && section.uses(*scenario_.address(section.path(name)).setting);
   }
   bool has(const std::string& path) const {
-    return std::any_of(parameters_.begin(), parameters_.end(), [&](const Parameter& each) { return each.name == path; });
+    return std::any_of(parameters_.begin(), parameters_.end(),
+                       [&](const Parameter& each) { return each.name == path; });
   }
   /// The path is a copy, since it may come from the scenario that this replaces.
-  void reform(std::string path, Node form) { scenario_ = scenario_.with({{std::move(path), std::move(form)}}, Basis::fitted); }
+  void reform(std::string path, Node form) {
+    scenario_ = scenario_.with({{std::move(path), std::move(form)}}, Basis::fitted);
+  }
 
   void add(Parameter parameter) {
     if (has(parameter.name)) refuse("{} is named twice among the settings to fit", parameter.name);
@@ -128,7 +136,8 @@ class Chooser {
       add({path + ".median", latency_ / 100, 1.5 * latency_});
       add({path + ".sigma", 0.005, 1.5});
     }
-    if (const std::string path = topic().path("slow"); is_free(topic(), "slow.delay") && is_free(topic(), "slow.probability")) {
+    if (const std::string path = topic().path("slow");
+        is_free(topic(), "slow.delay") && is_free(topic(), "slow.probability")) {
       reform(path + ".delay", lognormal("median", worst, 0.7));
       add({path + ".probability", 1e-4, 0.15});
       add({path + ".delay.median", worst / 30, worst * 3});
@@ -136,7 +145,8 @@ class Chooser {
     // A preset's other delays must be able to shrink, for a system that is faster than they allow.
     std::vector<std::string> others;
     for (const Section* section : {&scenario_.sections(Kind::publisher)[0], &subscription()}) {
-      if (is_free(*section, "latency") && !section->distribution("latency").is_zero()) others.push_back(section->path("latency"));
+      if (is_free(*section, "latency") && !section->distribution("latency").is_zero())
+        others.push_back(section->path("latency"));
     }
     for (const std::string& path : others) {
       const double median = std::min(scenario_.number(path + ".median"), jitter / 3);
@@ -154,7 +164,8 @@ class Chooser {
         refuse("bounds are two finite values, low and high, with an optional likely value between them");
       }
       const Setting& setting = *scenario_.address(varied_path(path).empty() ? path : varied_path(path)).setting;
-      if (varied_path(path).empty() && setting.is_quantity() && (numbers[0] < setting.min || numbers.back() > setting.max)) {
+      if (varied_path(path).empty() && setting.is_quantity() &&
+          (numbers[0] < setting.min || numbers.back() > setting.max)) {
         refuse("the bounds must lie in its range: {}", setting.describe_range());
       }
       return Parameter{path, numbers[0], numbers.back(), numbers.size() == 3 ? numbers[1] : undefined};
@@ -170,15 +181,18 @@ class Chooser {
     const bool is_known = now > 0 && now < unlimited;
     Parameter parameter{path, now / 20, now * 20};
     if (!std::isnan(setting.plausible_min)) {
-      parameter = {path, std::min(setting.plausible_min, is_known ? now / 2 : unlimited), std::max(setting.plausible_max, is_known ? now * 2 : 0)};
+      parameter = {path, std::min(setting.plausible_min, is_known ? now / 2 : unlimited),
+                   std::max(setting.plausible_max, is_known ? now * 2 : 0)};
     } else if (setting.type == Type::delay && scenario_.unit(path) == Unit::duration && !std::isnan(latency_)) {
-      parameter = {path, std::min(latency_ / 100, is_known ? now / 10 : unlimited), std::max(latency_ * 10, is_known ? now * 10 : 0)};
+      parameter = {path, std::min(latency_ / 100, is_known ? now / 10 : unlimited),
+                   std::max(latency_ * 10, is_known ? now * 10 : 0)};
     } else if (!is_known) {
       const bool is_duration = scenario_.unit(path) == Unit::duration;
       if (!is_duration && setting.type != Type::probability && setting.type != Type::count) {
         refuse("{} has no value to start from; give its bounds, as {}=LOW..HIGH", path, path);
       }
-      parameter = setting.type == Type::count ? Parameter{path, 1, 1000} : Parameter{path, 1e-4, is_duration ? 10 : 0.9};
+      parameter =
+          setting.type == Type::count ? Parameter{path, 1, 1000} : Parameter{path, 1e-4, is_duration ? 10 : 0.9};
     }
     if (last_word(path) == "shape") parameter.low = std::max(parameter.low, 0.2);
     if (!setting.is_quantity()) return parameter;
@@ -221,7 +235,8 @@ Scenario with_fitted(const Scenario& scenario, const std::vector<std::string>& p
   const Scenario pinned = scenario.with(overrides, Basis::fitted);
   overrides.clear();
   for (const auto& [path, sigma] : variation) {
-    if (!pinned.variation().contains(path) || contains(paths, "variation." + path)) overrides.push_back({"variation." + path, sigma});
+    if (!pinned.variation().contains(path) || contains(paths, "variation." + path))
+      overrides.push_back({"variation." + path, sigma});
   }
   return pinned.with(overrides, Basis::fitted);
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "sim/base/portable_math.hpp"
+#include "sim/base/text.hpp"
 #include "sim/study/estimate.hpp"
 
 namespace latecomer {
@@ -143,7 +144,8 @@ Overrides describe_arrivals(const std::vector<std::vector<Time>>& stretches, Tim
   const double variance = (gap.deviation * gap.deviation - coarseness * coarseness / 4) / (gap.mean * gap.mean);
   const bool is_poisson = variance > 0.65 && variance < 1.5;
   settings.push_back({"arrivals", is_poisson ? "poisson" : "periodic"});
-  if (!is_poisson) settings.push_back({"gap_sigma", variance > 0 ? rounded(std::sqrt(portable::log(1 + variance))) : 0.0});
+  if (!is_poisson)
+    settings.push_back({"gap_sigma", variance > 0 ? rounded(std::sqrt(portable::log(1 + variance))) : 0.0});
   return settings;
 }
 

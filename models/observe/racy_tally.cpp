@@ -18,7 +18,8 @@ class RacyTally final : public Observer {
     if (sighting.stage != stage_ || sighting.failed) return;
     advance_to(run_.now());
     // A command takes effect halfway through its round trip.
-    wait({later(run_.now(), round_trip_.delay() / 2), Step::swap_max, sighting.message.sequence + 1});
+    requests_.push_back({later(run_.now(), round_trip_.delay() / 2), Step::swap_max, sighting.message.sequence + 1});
+    settle_last();
   }
   void finish() { advance_to(never); }
   void report(Row& /*row*/) const {}
@@ -33,45 +34,52 @@ class RacyTally final : public Observer {
     std::int64_t total = 0;
   };
 
-  /// Keeps the list sorted with the next step last, and equal times in the order they came.
-  void wait(const Request& request) {
-    auto place = requests_.end();
-    while (place != requests_.begin() && (place - 1)->due <= request.due) --place;
-    requests_.insert(place, request);
+  /// Moves the last request to its place. The list is sorted with the next step last, and equal times in the order
+  /// they came.
+  void settle_last() {
+    for (auto place = requests_.end() - 1; place != requests_.begin() && (place - 1)->due <= place->due; --place) {
+      std::iter_swap(place - 1, place);
+    }
   }
 
   void advance_to(Time time) {
     while (!requests_.empty() && requests_.back().due <= time) {
-      Request request = requests_.back();
-      requests_.pop_back();
-      if (!take_step(request)) continue;
-      request.due = later(request.due, round_trip_.delay());
-      wait(request);
+      Request& request = requests_.back();
+      const Time rival = requests_.size() > 1 ? requests_[requests_.size() - 2].due : never;
+      if (run_until(request, std::min(time, rival - 1))) {
+        settle_last();
+      } else {
+        requests_.pop_back();
+      }
     }
   }
 
-  /// Returns whether the request has more steps.
-  bool take_step(Request& request) {
-    switch (request.step) {
-      case Step::swap_max:
-        request.seen = tally_.swap_max(request.counter);
-        tally_.count_lateness(std::max<std::int64_t>(request.seen - request.counter, 0));
-        request.step = request.seen > request.counter ? Step::restore_max : Step::increment_total;
-        return true;
-      case Step::restore_max:
-        tally_.swap_max(request.seen);
-        request.step = Step::increment_total;
-        return true;
-      case Step::increment_total:
-        request.total = tally_.increment_total();
-        request.step = Step::swap_last;
-        return true;
-      case Step::swap_last:
-        request.seen = tally_.swap_last(request.counter);
-        request.step = Step::mark;
-        return true;
-      default: tally_.mark(request.counter, request.seen, request.total); return false;
+  /// Takes one step, and any more that are due by `time`. Returns whether steps are left.
+  bool run_until(Request& request, Time time) {
+    const auto must_wait = [&](Step next) {
+      request.step = next;
+      request.due = later(request.due, round_trip_.delay());
+      return request.due > time;
+    };
+    if (request.step == Step::swap_max) {
+      request.seen = tally_.swap_max(request.counter);
+      tally_.count_lateness(std::max<std::int64_t>(request.seen - request.counter, 0));
+      if (must_wait(request.seen > request.counter ? Step::restore_max : Step::increment_total)) return true;
     }
+    if (request.step == Step::restore_max) {
+      tally_.swap_max(request.seen);
+      if (must_wait(Step::increment_total)) return true;
+    }
+    if (request.step == Step::increment_total) {
+      request.total = tally_.increment_total();
+      if (must_wait(Step::swap_last)) return true;
+    }
+    if (request.step == Step::swap_last) {
+      request.seen = tally_.swap_last(request.counter);
+      if (must_wait(Step::mark)) return true;
+    }
+    tally_.mark(request.counter, request.seen, request.total);
+    return false;
   }
 
   Run& run_;

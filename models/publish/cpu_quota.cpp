@@ -29,7 +29,8 @@ CpuQuota::CpuQuota(const Draws& draws, Id sender)
       per_message_(draws.section().distribution("cpu.per_message"), draws.stream("cpu.per_message").branch(sender)),
       per_request_(draws.section().distribution("cpu.per_request"), draws.stream("cpu.per_request").branch(sender)),
       resume_spread_(draws.section().distribution("cpu.resume_spread"),
-                     draws.stream("cpu.resume_spread").branch(sender)) {}
+                     draws.stream("cpu.resume_spread").branch(sender)),
+      next_publish_cost_(per_message_.delay()) {}
 
 Time CpuQuota::spend(Time time, Time cost) {
   time = runnable(time);
@@ -48,7 +49,9 @@ Time CpuQuota::spend(Time time, Time cost) {
 
 Time CpuQuota::send(Time time) {
   const Time done = spend(time, per_request_.delay());
-  return time >= resumes_ ? done : later(done, resume_spread_.delay());
+  if (time < resumes_) return later(done, resume_spread_.delay());
+  const bool is_caught = next_publish_ < std::min(done, period_end_) && later(spent_, next_publish_cost_) >= share_;
+  return is_caught ? later(later(period_end_, done - next_publish_), resume_spread_.delay()) : done;
 }
 
 }  // namespace latecomer

@@ -37,7 +37,8 @@ Publisher::Publisher(Run& run, const Section& section, Topic& topic, const Publi
     : run_(run),
       section_(section),
       replay_(section.custom<Replay>("replay")),
-      pattern_(has_uneven_gaps(section) ? Pattern::random_gaps : section.text("arrivals") == "periodic"     ? Pattern::periodic
+      pattern_(has_uneven_gaps(section)                   ? Pattern::random_gaps
+               : section.text("arrivals") == "periodic"   ? Pattern::periodic
                : section.text("arrivals") == "sleep-loop" ? Pattern::sleep_loop
                : section.text("arrivals") == "replay"     ? Pattern::replay
                                                           : Pattern::random_gaps),
@@ -129,7 +130,7 @@ inline Message Publisher::compose(Id source) {
   return {.sent = run_.now(),
           .key = first_key_ + key,
           .source = client_.first_source() + source,
-          .size = static_cast<std::uint32_t>(std::min(size_.value() + 0.5, 1e9)),
+          .size = static_cast<std::uint32_t>(std::min<Time>(size_.delay(), 1'000'000'000)),
           .tenant = first_tenant_ + tenants_()};
 }
 
@@ -159,7 +160,9 @@ void Publisher::on_due(Id loop) {
     run_.begin_publishing();
     continue_burst(burst);
   }
-  schedule(loop, std::max(free_at, next_time(loops_[loop], free_at)));
+  const Time next = std::max(free_at, next_time(loops_[loop], free_at));
+  if (!quotas_.empty()) quotas_[loop].expect_publish(next);
+  schedule(loop, next);
 }
 
 void Publisher::continue_burst(Id burst) {

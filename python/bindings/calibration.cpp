@@ -21,7 +21,8 @@ CalibrationPlan read_plan(const Scenario& scenario, const py::list& data, const 
   for (const Node& item : options["hold_out"].items) plan.held_out.push_back(item.text);
   plan.rules = options["when"];
   plan.leave_one_out = options["leave_one_out"].text;
-  plan.effort = {static_cast<std::size_t>(options["members"].integer), static_cast<std::size_t>(options["rounds"].integer)};
+  plan.effort = {static_cast<std::size_t>(options["members"].integer),
+                 static_cast<std::size_t>(options["rounds"].integer)};
   return plan;
 }
 
@@ -29,8 +30,8 @@ CalibrationPlan read_plan(const Scenario& scenario, const py::list& data, const 
 
 void bind_calibration(py::module_& core) {
   py::module_ module = core.def_submodule("calibration");
-  module.def("calibrate", [](const Scenario& scenario, const py::list& data, py::handle options, py::handle run_elsewhere,
-                             int threads, py::handle progress) {
+  module.def("calibrate", [](const Scenario& scenario, const py::list& data, py::handle options,
+                             py::handle run_elsewhere, int threads, py::handle progress) {
     CalibrationPlan plan = read_plan(scenario, data, to_node(options));
     if (!run_elsewhere.is_none()) {
       plan.run_elsewhere = [run_elsewhere](const Trials& trials) {
@@ -43,21 +44,22 @@ void bind_calibration(py::module_& core) {
       return calibrate(plan, make_execution(threads, progress));
     }();
     return py::dict(py::arg("scenario") = result.scenario, py::arg("comparison") = to_python(result.comparison),
-                    py::arg("left_out") = to_python(result.left_out), py::arg("parameters") = to_python(result.parameters),
-                    py::arg("verdict") = result.verdict, py::arg("caveats") = to_python(result.caveats),
-                    py::arg("report") = describe(result));
+                    py::arg("left_out") = to_python(result.left_out),
+                    py::arg("parameters") = to_python(result.parameters), py::arg("verdict") = result.verdict,
+                    py::arg("caveats") = to_python(result.caveats), py::arg("report") = describe(result));
   });
   module.def("run_trials", [](py::handle written) {
     const Trials trials = Trials::from_node(to_node(written));
     const py::gil_scoped_release released;
     return run_trials(trials, {1, {}});
   });
-  module.def("simulate_sets", [](const Scenario& scenario, const std::vector<std::string>& paths, const std::vector<Numbers>& sets,
-                                 const std::vector<std::string>& columns, int threads) {
-    const py::none no_progress;
-    const py::gil_scoped_release released;
-    return simulate_sets(scenario, paths, sets, columns, make_execution(threads, no_progress));
-  });
+  module.def("simulate_sets",
+             [](const Scenario& scenario, const std::vector<std::string>& paths, const std::vector<Numbers>& sets,
+                const std::vector<std::string>& columns, int threads) {
+               const py::none no_progress;
+               const py::gil_scoped_release released;
+               return simulate_sets(scenario, paths, sets, columns, make_execution(threads, no_progress));
+             });
 }
 
 }  // namespace latecomer

@@ -60,7 +60,8 @@ struct Line {
     slopes = solve(times_transpose(offsets, offsets), times_transpose(offsets, points.statistics.colwise() - mean))
                  .transpose();
     intercept = mean - times(slopes, centre);
-    widening = std::sqrt(static_cast<double>(offsets.cols()) / static_cast<double>(offsets.cols() - offsets.rows() - 1));
+    widening =
+        std::sqrt(static_cast<double>(offsets.cols()) / static_cast<double>(offsets.cols() - offsets.rows() - 1));
   }
   Matrix at(const Matrix& scores) const { return times(slopes, scores).colwise() + intercept; }
   Matrix residuals(const Evaluations& points) const { return widening * (points.statistics - at(points.scores)); }
@@ -89,10 +90,11 @@ class Smoother {
     Matrix scores = starts_;
     Evaluations pool;
     for (std::size_t round = 0; round < num_rounds; ++round) {
-      const Evaluations all{scores, to_matrix(evaluate(values_of(scores), round * static_cast<std::size_t>(scores.cols())))};
+      const Evaluations all{scores,
+                            to_matrix(evaluate(values_of(scores), round * static_cast<std::size_t>(scores.cols())))};
       const Indexes typical = typical_members(all);
       // Once the ensemble has settled, its rounds sample the same region, and together give a better line.
-      if (3 * round <= 2 * num_rounds) pool = {};
+      if (8 * round <= 5 * num_rounds) pool = {};
       pool.append(all.only(typical));
       // The first lines span the whole prior and are crude, so the first steps are short.
       learn(all, typical, pool, round == 0 ? 4 : round == 1 ? 2 : 1, draws_.branch(round));
@@ -240,7 +242,7 @@ class Smoother {
 }  // namespace
 
 std::size_t Effort::members_for(std::size_t num_parameters, std::size_t num_targets) const {
-  return members > 0 ? members : std::clamp<std::size_t>(8 * num_parameters + 2 * num_targets, 120, 600);
+  return members > 0 ? members : std::clamp<std::size_t>(7 * num_parameters + num_targets, 120, 600);
 }
 
 Posterior fit_ensemble(const std::vector<Parameter>& parameters, const std::vector<Target>& targets,

@@ -24,7 +24,7 @@ using EvaluateSets = std::function<std::vector<Numbers>(const std::vector<Number
 
 struct Effort {
   std::size_t members = 0;  ///< 0 chooses by the size of the problem.
-  std::size_t rounds = 10;
+  std::size_t rounds = 8;
 
   std::size_t members_for(std::size_t num_parameters, std::size_t num_targets) const;
 };
