@@ -65,11 +65,11 @@ struct Message {
   std::uint16_t failures = 0;  ///< Nacks and expiries. Saturates.
   std::uint16_t running = 0;   ///< Handlers at work on it.
   Cause cause = Cause::first;  ///< Of its next delivery.
-  std::uint8_t marks = 0;      ///< Bits of `Stage` that this copy has reached, and of `Mark`.
+  Mark marks{};                ///< Bits of `Stage` that this copy has reached, and of `Mark`.
 
-  bool has(Mark mark) const { return (marks & static_cast<std::uint8_t>(mark)) != 0; }
+  bool has(Mark mark) const { return (static_cast<int>(marks) & static_cast<int>(mark)) != 0; }
   bool has(Stage stage) const { return has(static_cast<Mark>(stage)); }
-  void set(Mark mark) { marks |= static_cast<std::uint8_t>(mark); }
+  void set(Mark mark) { marks = static_cast<Mark>(static_cast<int>(marks) | static_cast<int>(mark)); }
 };
 static_assert(sizeof(Message) == 48);
 
@@ -121,9 +121,9 @@ struct Delivery {
   Cause failure = Cause::deadline;  ///< Why it failed; or why it will have, if its lease runs out.
   Reply reply = Reply::none;
   Place place = Place::travelling;
-  std::uint8_t holds = 0;  ///< One each for its lease, the consumer, and a reply on its way.
-  bool orphaned = false;   ///< Its instance crashed.
-  bool credited = false;   ///< It no longer counts against its client's flow control.
+  std::uint16_t holds = 0;  ///< One each for its lease, the consumer, and a reply on its way.
+  bool orphaned = false;    ///< Its instance crashed.
+  bool credited = false;    ///< It no longer counts against its client's flow control.
 };
 
 }  // namespace latecomer

@@ -140,7 +140,7 @@ class Ledger {
   /// Returns whether it is the first copy to do so.
   bool reach(Message& message, Stage stage) {
     const bool is_new = !message.has(stage);
-    message.marks |= static_cast<std::uint8_t>(stage);
+    message.set(static_cast<Mark>(stage));
     if (message.has(Mark::retried)) [[unlikely]]
       return reach_with_twins(message, stage);
     return is_new;

@@ -65,13 +65,15 @@ class PushDispatcher final : public Dispatcher {
         decrease_(subscription.section().number("window.decrease")),
         backs_off_(subscription.section().flag("backoff.enabled")),
         failed_share_(subscription.section().number("backoff.memory")),
-        resume_(run_.scheduler.bind<&PushDispatcher::resume>(this)) {}
+        resume_(run_.scheduler.bind<&PushDispatcher::resume>(this)) {
+    update_allowance();
+  }
 
   void dispatch() override {
     // Without backoff, retries to a dead endpoint would spin, so it waits.
     if (!backs_off_ && consumer_.is_down()) [[unlikely]]
       return;
-    while (outstanding_ + 1 <= window_ && !is_paused_) {
+    while (outstanding_ < allowed_) {
       const Id message = subscription_.take();
       if (message == no_id) return;
       ++outstanding_;
@@ -83,6 +85,8 @@ class PushDispatcher final : public Dispatcher {
 
   void lease_ended(Delivery& delivery, bool acked) override {
     --outstanding_;
+    if (is_fixed_ && acked && window_ == max_window_) [[likely]]
+      return;
     if (linear_above_ != unlimited) {
       unhealthy_share_.add(acked ? 0 : 1);
       round_trip_.add(static_cast<double>(run_.now() - delivery.sent));
@@ -94,6 +98,7 @@ class PushDispatcher final : public Dispatcher {
     }
     if (backs_off_) failed_share_.add(acked ? 0 : 1);
     if (window_ > linear_above_ && !is_healthy()) window_ = linear_above_;
+    update_allowance();
   }
 
   double window() const override { return is_paused_ ? 0 : std::floor(window_); }
@@ -102,6 +107,8 @@ class PushDispatcher final : public Dispatcher {
   void orphaned(Id delivery) override { subscription_.fail(delivery, Cause::crash); }
 
  private:
+  void update_allowance() { allowed_ = is_paused_ ? 0 : static_cast<std::int64_t>(std::min(window_, 1e18)); }
+
   bool is_healthy() const { return unhealthy_share_.value() < 0.01 && round_trip_.value() < second; }
 
   void back_off() {
@@ -114,6 +121,7 @@ class PushDispatcher final : public Dispatcher {
   void resume() {
     if (paused_until_ > run_.now()) return run_.scheduler.at(paused_until_, resume_);
     is_paused_ = false;
+    update_allowance();
     dispatch();
   }
 
@@ -121,12 +129,14 @@ class PushDispatcher final : public Dispatcher {
 
   Run& run_;
   Consumer& consumer_;
-  double outstanding_ = 0;
+  std::int64_t outstanding_ = 0;
+  std::int64_t allowed_ = 0;
   double max_window_;
   double window_;
   double linear_above_;
   double decrease_;
   bool backs_off_;
+  bool is_fixed_ = !backs_off_ && linear_above_ == unlimited;  ///< Acks change nothing once the window is at its cap.
   bool is_paused_ = false;
   Time paused_until_ = 0;
   RecentMean failed_share_;

@@ -55,7 +55,7 @@ inline Id Subscription::admit(const Draft& draft, Time stored) {
   if (run_.keeps_lineage) run_.lineages[id] = draft.lineage;
   run_.open_work();
   ledger_.enter(message);
-  if (!is_selective_ || (stored >= oldest_visible_ && !is_filtered_.at(message.sequence))) [[likely]]
+  if (!is_selective_ || (stored >= oldest_visible_ && !filters_out(message))) [[likely]]
     return id;
   // A message that a filter removes is still billed as delivered.
   if (stored >= oldest_visible_) ledger_.count_filtered(message.size);

@@ -50,6 +50,8 @@ class Subscription {
   /// Called by the broker, once it has set the rules.
   void compose(std::unique_ptr<Store> store, std::unique_ptr<Dispatcher> dispatcher);
 
+  bool filters_out(const Message& message) const { return is_filtered_.at(message.sequence); }
+
   // For the topic.
   void offer(const Draft& draft, Time stored);
   void preload(const Draft& draft);

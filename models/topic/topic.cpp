@@ -30,6 +30,7 @@ void Topic::close(const Message& message) {
 void Topic::preload(Draft& draft) {
   draft.message.sequence = num_published_++;
   ++num_preloaded_;
+  for (const auto& watcher : watchers_) watcher(draft.message);
   for (Subscription* subscription : subscriptions_) subscription->preload(draft);
 }
 

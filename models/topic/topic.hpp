@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "models/topic/forwarders.hpp"
@@ -25,6 +26,8 @@ class Topic {
   Forwarders& forwarders() { return forwarders_; }
   void attach(Subscription& subscription) { subscriptions_.push_back(&subscription); }
   const std::vector<Subscription*>& subscriptions() const { return subscriptions_; }
+  /// `watcher` sees each message once, in the order published, whether or not it is ever stored.
+  void watch(std::function<void(const Message&)> watcher) { watchers_.push_back(std::move(watcher)); }
 
   /// The application has published the message. It is pending until `store` or, if its publish was retried, `close`.
   void number(Message& message) {
@@ -33,6 +36,7 @@ class Topic {
     last_sent_ = message.sent;
     ++num_unstored_;
     run_.open_work();
+    for (const auto& watcher : watchers_) watcher(message);
   }
   /// A request reaches the service at `time`. Returns when it is stored.
   Time receive_request(Time time, Id num_messages, std::int64_t bytes) {
@@ -61,6 +65,7 @@ class Topic {
  private:
   Run& run_;
   std::vector<Subscription*> subscriptions_;
+  std::vector<std::function<void(const Message&)>> watchers_;
   std::int64_t num_published_ = 0;
   std::int64_t num_preloaded_ = 0;
   std::int64_t num_unstored_ = 0;

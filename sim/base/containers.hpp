@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <new>
 #include <type_traits>
 #include <utility>
@@ -23,7 +22,7 @@ class Pool {
   Pool() = default;
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
-  ~Pool() { std::free(records_); }
+  ~Pool() { std::free(places_); }
 
   /// The new record's content is unspecified.
   Id add() {
@@ -32,32 +31,37 @@ class Pool {
       return extent_++;
     }
     const Id id = free_;
-    std::memcpy(&free_, &records_[id], sizeof(Id));
+    free_ = places_[id].next_free;
     return id;
   }
 
   /// Overwrites the record's first four bytes, and leaves the rest as they are.
   void remove(Id id) {
-    std::memcpy(static_cast<void*>(&records_[id]), &free_, sizeof(Id));
+    places_[id].next_free = free_;
     free_ = id;
   }
 
-  Record& operator[](Id id) { return records_[id]; }
-  const Record& operator[](Id id) const { return records_[id]; }
+  Record& operator[](Id id) { return places_[id].record; }
+  const Record& operator[](Id id) const { return places_[id].record; }
   /// One more than the largest id given out.
   Id extent() const { return extent_; }
   std::size_t bytes() const { return extent_ * sizeof(Record); }
 
  private:
+  union Place {
+    Record record;
+    Id next_free;
+  };
+
   [[gnu::noinline]] void grow() {
     const std::size_t capacity = std::size_t{capacity_} + capacity_ / 2 + 32;
-    void* grown = capacity < no_id ? std::realloc(static_cast<void*>(records_), capacity * sizeof(Record)) : nullptr;
+    void* grown = capacity < no_id ? std::realloc(static_cast<void*>(places_), capacity * sizeof(Place)) : nullptr;
     if (grown == nullptr) throw std::bad_alloc();
-    records_ = static_cast<Record*>(grown);
+    places_ = static_cast<Place*>(grown);
     capacity_ = static_cast<Id>(capacity);
   }
 
-  Record* records_ = nullptr;
+  Place* places_ = nullptr;
   Id free_ = no_id;
   Id extent_ = 0;
   Id capacity_ = 0;

@@ -1,11 +1,11 @@
 #include "sim/engine/event_queue.hpp"
 
-#include <algorithm>
+#include <bit>
 
 namespace latecomer {
 namespace {
 
-constexpr std::uint64_t epoch_cost = 32;  // in steps along a list
+constexpr std::uint64_t epoch_cost = 16;  // in steps along a list
 constexpr std::size_t max_idle_capacity = 8192;
 constexpr int max_shift = 48;
 // No epoch that begins by then reaches `never`.
@@ -13,18 +13,53 @@ constexpr Time horizon = never - (Time{1} << 61);
 
 }  // namespace
 
-void EventQueue::insert_sorted(Id& last, Id id) {
-  const Time time = links_[id].event.time;
-  const Time last_time = links_[last].event.time;
-  Id before = last;
-  if (time >= last_time) {
+void EventQueue::push_rarely(Event event) {
+  const std::uint64_t slot = slot_of(event.time);
+  if (slot >= num_slots) return defer(event);
+  add_to_list(slot, event);
+  if (is_wasteful()) retune();
+}
+
+inline void EventQueue::place(const Event& event) {
+  if (place_if_free(event.time, event.action, event.argument)) return;
+  const std::uint64_t slot = slot_of(event.time);
+  slot >= num_slots ? defer(event) : add_to_list(slot, event);
+}
+
+void EventQueue::add_to_list(std::uint64_t slot, Event event) {
+  Event& first = slots_[slot];
+  const bool is_listed = (first.action & has_list) != 0;
+  const bool goes_first = event.time < first.time;
+  first.action &= ~has_list;
+  crowding_ += static_cast<std::uint64_t>(event.time != first.time);
+  if (goes_first) std::swap(event, first);
+  first.action |= has_list;
+
+  const Id id = links_.add();
+  links_[id] = {id, event};
+  Id& last = last_links_[slot];
+  if (!is_listed) {
     last = id;
-  } else {
-    for (; links_[links_[before].next].event.time <= time; before = links_[before].next) ++crowding_;
+    return;
   }
-  crowding_ += static_cast<std::uint64_t>(time != last_time);
+  Id before = last;
+  if (!goes_first && event.time >= links_[last].event.time) {
+    last = id;
+  } else if (!goes_first) {
+    for (; links_[links_[before].next].event.time <= event.time; before = links_[before].next) ++crowding_;
+  }
   links_[id].next = links_[before].next;
   links_[before].next = id;
+}
+
+/// Moves the head of a slot's list into the slot.
+void EventQueue::promote(std::uint64_t slot) {
+  const Id last = last_links_[slot];
+  const Id head = links_[last].next;
+  slots_[slot] = links_[head].event;
+  slots_[slot].action |= head == last ? 0 : has_list;
+  links_[last].next = links_[head].next;
+  links_.remove(head);
 }
 
 void EventQueue::defer(const Event& event) {
@@ -43,7 +78,7 @@ void EventQueue::defer(const Event& event) {
 
 bool EventQueue::open_next_epoch() {
   sparseness_ += epoch_cost;
-  retune_if_wasteful();
+  if (is_wasteful()) retune();
   if (used_words_ != 0) return true;
 
   const auto level = std::find_if(levels_.begin(), levels_.end(), [](const Level& each) { return each.used != 0; });
@@ -56,7 +91,8 @@ bool EventQueue::open_next_epoch() {
   epoch_start_ = earliest >> (shift_ + slot_bits) << (shift_ + slot_bits);
   floor_ = earliest;
   for (std::size_t index = 0; index < moving_.size(); ++index) {
-    if (place(moving_[index]) || crowding_ <= 4 * size() + 1024) continue;
+    place(moving_[index]);
+    if (crowding_ <= 4 * size() + 1024) continue;
     // A dense cluster would take quadratic time to sort into wide slots.
     moving_.erase(moving_.begin(), moving_.begin() + static_cast<std::ptrdiff_t>(index) + 1);
     rebuild(std::max(shift_ - 4, 0));

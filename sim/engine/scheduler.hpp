@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <type_traits>
 #include <vector>
 
@@ -22,15 +23,28 @@ class Scheduler {
 
   Time now() const { return now_; }
   /// `time` must not be in the past. An event at `never` does not run.
-  void at(Time time, Action action, Id argument = 0) { queue_.push({time, static_cast<Id>(action), argument}); }
-  void after(Time delay, Action action, Id argument = 0) { at(later(now_, delay), action, argument); }
+  [[gnu::always_inline]] void at(Time time, Action action, Id argument = 0) {
+    queue_.push(time, static_cast<Id>(action), argument);
+  }
+  [[gnu::always_inline]] void after(Time delay, Action action, Id argument = 0) {
+    at(later(now_, delay), action, argument);
+  }
 
   /// Runs up to `num_events`. Returns false once the simulation is over: no event is left, or the next is past the end.
   bool advance(int num_events);
   /// Events after this time do not run.
-  void end_at(Time end) { end_ = end < end_ ? end : end_; }
+  void end_at(Time end) {
+    end_ = std::min(end, end_);
+    pause_ = std::min(pause_, end_);
+  }
   /// The running event is the last.
-  void stop() { end_ = -1; }
+  void stop() { end_ = pause_ = -1; }
+  /// Calls `look` before the first event later than `time`, with that event's time; it returns the next `time`. It is
+  /// no event, and must change nothing. There is one watcher at most.
+  void watch_clock(Time time, std::function<Time(Time)> look) {
+    look_ = std::move(look);
+    pause_ = std::min(time, end_);
+  }
 
   /// Whether the simulation ended with events still to come.
   bool has_reached_end() const { return has_reached_end_; }
@@ -54,6 +68,8 @@ class Scheduler {
 
   Time now_ = 0;
   Time end_ = never - 1;
+  Time pause_ = never - 1;  ///< The end, or the watcher's time if that is sooner.
+  std::function<Time(Time)> look_;
   bool has_reached_end_ = false;
   std::vector<Target> targets_;
   EventQueue queue_;

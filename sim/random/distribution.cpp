@@ -20,7 +20,7 @@ Tail tail_at(double probability, bool upper) {
 
 struct Distribution::Shape {
   std::function<double(const Tail&)> quantile;
-  std::vector<double> knots;
+  std::vector<Line> lines;
   std::vector<Distribution> parts;
   std::vector<double> cumulative_shares;
 
@@ -46,10 +46,20 @@ const std::vector<Tail>& Distribution::knot_tails() {
 Distribution Distribution::continuous(std::function<double(const Tail&)> quantile) {
   auto shape = std::make_shared<Shape>();
   shape->quantile = std::move(quantile);
-  shape->knots.reserve(knot_tails().size());
-  for (const Tail& tail : knot_tails()) shape->knots.push_back(shape->at(tail));
+  shape->lines.resize(2 * (knots_per_tail - 1));
+  for (std::size_t side = 0; side < 2; ++side) {
+    const Tail* tails = &knot_tails()[side * knots_per_tail];
+    double value = shape->at(tails[0]);
+    for (std::size_t knot = 0; knot + 1 < knots_per_tail; ++knot) {
+      const double position = tails[knot].probability * 0x1p54;
+      const double next_value = shape->at(tails[knot + 1]);
+      const double slope = (next_value - value) / (tails[knot + 1].probability * 0x1p54 - position);
+      shape->lines[2 * knot + side] = {value - slope * position, slope};
+      value = next_value;
+    }
+  }
   Distribution distribution;
-  distribution.knots_ = shape->knots.data();
+  distribution.lines_ = shape->lines.data();
   distribution.shape_ = std::move(shape);
   return distribution;
 }
@@ -82,10 +92,10 @@ double Distribution::computed(std::uint64_t bits) const {
 void Distribution::fill(std::vector<Time>& block, Stream& stream) const {
   if (is_constant()) return std::fill(block.begin(), block.end(), to_time(constant_));
   Stream draws = stream;
-  const double* knots = knots_;
+  const Line* lines = lines_;
   // Values are at most `largest_value`, so rounding cannot overflow.
-  if (knots != nullptr) {
-    std::generate(block.rbegin(), block.rend(), [&] { return static_cast<Time>(interpolated(knots, draws()) + 0.5); });
+  if (lines != nullptr) {
+    std::generate(block.rbegin(), block.rend(), [&] { return static_cast<Time>(interpolated(lines, draws()) + 0.5); });
   } else {
     std::generate(block.rbegin(), block.rend(), [&] { return static_cast<Time>(computed(draws()) + 0.5); });
   }
@@ -129,11 +139,15 @@ double Distribution::mean() const {
   double sum = 0;
   for (std::size_t part = 0; part < shape_->parts.size(); ++part)
     sum += shape_->share(part) * shape_->parts[part].mean();
-  const std::vector<Tail>& tails = knot_tails();
-  for (std::size_t knot = 0; knot < shape_->knots.size(); ++knot) {
-    const bool outermost = knot % knots_per_tail == 0;
-    sum += outermost ? tails[knot].probability * shape_->at(tail_at(tails[knot].probability / 3, tails[knot].upper))
-                     : (tails[knot].probability - tails[knot - 1].probability) * (knots_[knot] + knots_[knot - 1]) / 2;
+  if (lines_ == nullptr) return sum;
+  for (std::size_t side = 0; side < 2; ++side) {
+    const Tail* tails = &knot_tails()[side * knots_per_tail];
+    sum += tails[0].probability * shape_->at(tail_at(tails[0].probability / 3, tails[0].upper));
+    for (std::size_t knot = 0; knot + 1 < knots_per_tail; ++knot) {
+      const Line& line = lines_[2 * knot + side];
+      const double middle = (tails[knot].probability + tails[knot + 1].probability) * 0x1p53;
+      sum += (tails[knot + 1].probability - tails[knot].probability) * (line.intercept + line.slope * middle);
+    }
   }
   return sum;
 }

@@ -38,8 +38,8 @@ class Distribution {
 
   /// The value for 64 random bits.
   double value(std::uint64_t bits) const {
-    if (knots_ == nullptr) return shape_ ? computed(bits) : constant_;
-    return interpolated(knots_, bits);
+    if (lines_ == nullptr) return shape_ ? computed(bits) : constant_;
+    return interpolated(lines_, bits);
   }
   /// Rounded values for the stream's next draws, last first.
   void fill(std::vector<Time>& block, Stream& stream) const;
@@ -54,26 +54,29 @@ class Distribution {
  private:
   static constexpr int num_octaves = 12;
   static constexpr int fraction_bits = 52 - 5;
-  static constexpr std::uint64_t whole_fraction = std::uint64_t{1} << fraction_bits;
   static constexpr std::uint64_t knots_per_tail = num_octaves * 32 + 1;
   static constexpr std::uint64_t first_position = std::uint64_t{1023 + 53 - num_octaves} * 32;
 
+  struct Line {
+    double intercept;
+    double slope;
+  };
   struct Shape;
-  static const std::vector<Tail>& knot_tails();
-  double computed(std::uint64_t bits) const;
 
-  double interpolated(const double* knots, std::uint64_t bits) const {
+  static const std::vector<Tail>& knot_tails();
+  [[gnu::cold]] double computed(std::uint64_t bits) const;
+
+  double interpolated(const Line* lines, std::uint64_t bits) const {
     // The exponent and leading digits of a double are the index of its knot.
-    const auto position = std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<std::int64_t>(bits >> 11)));
-    const std::uint64_t knot = (position >> fraction_bits) - first_position;
+    const auto position = static_cast<double>(static_cast<std::int64_t>(bits >> 11));
+    const std::uint64_t knot = (std::bit_cast<std::uint64_t>(position) >> fraction_bits) - first_position;
     if (knot >= knots_per_tail - 1) [[unlikely]]
       return computed(bits);
-    const double* pair = knots + knot + (bits & 1) * knots_per_tail;
-    const auto fraction = static_cast<std::int64_t>(position & (whole_fraction - 1));
-    return pair[0] + (pair[1] - pair[0]) * (static_cast<double>(fraction) * (1.0 / whole_fraction));
+    const Line& line = lines[2 * knot + (bits & 1)];
+    return line.intercept + line.slope * position;
   }
 
-  const double* knots_ = nullptr;
+  const Line* lines_ = nullptr;  ///< From each knot to the next, with the two tails interleaved.
   double constant_ = 0;
   std::shared_ptr<const Shape> shape_;
 };

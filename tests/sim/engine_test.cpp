@@ -30,7 +30,7 @@ TEST(EventQueue, OrdersByTimeThenInsertionAtAnyScale) {
       const std::size_t size = std::size_t{1} << random.below(13);
       for (int step = 0; step < 4000; ++step) {
         const Time time = now + offset + static_cast<Time>(random() >> 1) % spread;
-        queue.push({time, 0, next});
+        queue.push(time, 0, next);
         expected.emplace(time, next++);
         while (expected.size() > size) ASSERT_TRUE(pop_matches()) << "seed " << seed;
       }
@@ -45,7 +45,7 @@ TEST(EventQueue, OrdersByTimeThenInsertionAtAnyScale) {
 TEST(EventQueue, SortsADenseClusterFarAhead) {
   EventQueue queue;
   Stream random(1);
-  for (Id index = 0; index < 200'000; ++index) queue.push({30 * day + random.below(50'000), 0, index});
+  for (Id index = 0; index < 200'000; ++index) queue.push(30 * day + random.below(50'000), 0, index);
   Event last{};
   for (Event event{}; queue.pop(event); last = event) {
     ASSERT_TRUE(event.time > last.time || (event.time == last.time && event.argument > last.argument));
