@@ -31,6 +31,7 @@ void LogOptions::add_to(Command& command) {
   add("encoding", "The encoding of text files, such as utf-16 or cp1252 (default utf-8)");
   add("rows", "The order of a log with no receive times: oldest-first (default) or newest-first");
   add("numbered_per", "What sequence numbers count within: log, source or key (default: as they show)");
+  add("first", "The first sequence number sent, so that loss at the start counts");
   add("time_zone", "Zone of times that name none, such as Europe/Berlin (default UTC)");
   add("bad_rows", "What to do with rows that cannot be read: refuse (default) or skip");
 }

@@ -125,19 +125,49 @@ class Assembly {
     return Numbering::combine(scope_of(log_, row), static_cast<std::uint64_t>(rows_.number[row]));
   }
 
-  /// One number on messages of two sources or keys means that each counts for itself.
+  /// Numbers the messages as if counted within `scope`. Returns how many rows then differ in source or key from an
+  /// earlier one with their number.
+  Id count_within(std::string_view scope) {
+    log_.counts_per_source = scope == "source" || scope == "both";
+    log_.counts_per_key = scope == "key" || scope == "both";
+    number_messages([&](Id row) { return scoped_number(row); });
+    return std::max(count_conflicts(log_.source), count_conflicts(log_.key));
+  }
+
+  /// How many counters the present scope supposes, and how many of their numbers it must take as missing.
+  double count_suppositions() const {
+    Numbering scopes;
+    DenseMap<std::pair<std::int64_t, std::int64_t>> ranges({never, -never - 1});
+    for (const Id row : first_rows_) {
+      auto& [lowest, highest] = ranges[scopes.number(scope_of(log_, row))];
+      lowest = std::min(lowest, rows_.number[row]);
+      highest = std::max(highest, rows_.number[row]);
+    }
+    Wide count = Wide{scopes.size()} - log_.num_messages;
+    for (const auto& [lowest, highest] : ranges.values()) count += Wide{highest} - lowest + 1;
+    return static_cast<double>(count);
+  }
+
+  /// One number on messages of two sources or keys suggests that each counts for itself. The scope that leaves the
+  /// least unexplained is taken, so that one odd row does not change how all are read.
   void find_scope() {
     const std::string& given = options_.numbered_per;
     if ((given == "source" && log_.source.empty()) || (given == "key" && log_.key.empty()))
       refuse("{0}: --numbered-per {1} needs --{1}", name_, given);
-    for (const std::string_view scope : {"log", "source", "key", "both"}) {
-      if (!given.empty() && scope != given) continue;
-      log_.counts_per_source = scope == "source" || scope == "both";
-      log_.counts_per_key = scope == "key" || scope == "both";
-      if ((log_.counts_per_source && log_.source.empty()) || (log_.counts_per_key && log_.key.empty())) continue;
-      number_messages([&](Id row) { return scoped_number(row); });
-      if (!given.empty() || count_conflicts(log_.source) + count_conflicts(log_.key) == 0) return;
+    const Id overall_conflicts = count_within(given.empty() ? "log" : given);
+    if (!given.empty() || overall_conflicts == 0) return;
+    const auto cost = [&](Id conflicts) {
+      return conflicts > rows_.count / 4 ? unlimited : conflicts + count_suppositions();
+    };
+    std::pair<double, std::string_view> best{cost(overall_conflicts), "log"};
+    std::string_view tried;
+    for (const std::string_view scope : {"source", "key", "both"}) {
+      if ((scope != "key" && log_.source.empty()) || (scope != "source" && log_.key.empty())) continue;
+      const Id conflicts = count_within(tried = scope);
+      if (const double each = cost(conflicts); each < best.first) best = {each, scope};
+      if (conflicts == 0 && best.second == scope) break;
     }
+    if (best.second != tried) count_within(best.second);
   }
 
   void identify() {
@@ -218,7 +248,8 @@ class Assembly {
     std::vector<std::int64_t>& number = rows_.number;
     if (number.empty()) return rank_by_send_times();
     const auto [lowest, highest] = std::minmax_element(number.begin(), number.end());
-    const Wide first = options_.is_trace ? std::min<Wide>(1 - rows_.number_base, *lowest) : *lowest;
+    const Wide first = options_.first ? *options_.first - rows_.number_base : *lowest;
+    if (first > *lowest) refuse("{}: there are sequence numbers below --first {}", name_, to_text(*options_.first));
     const Wide span = *highest - first;
     first_number_ = rows_.number_base + first;
     const bool is_scoped = log_.counts_per_source || log_.counts_per_key;

@@ -50,8 +50,11 @@ Table find_gaps(Log& log, Wide first_number, const std::vector<bool>& is_inside,
   }
   Id total = 0;
   for (Id scope = 0; scope < scopes.size(); ++scope) {
-    all[scope].end = total;
-    if (all[scope].has_holes()) total += all[scope].count;
+    Series& series = all[scope];
+    if (options.first && series.lowest_inside == series.lowest) series.lowest_inside = 0;
+    if (options.first) series.lowest = 0;
+    series.end = total;
+    if (series.has_holes()) total += series.count;
   }
   std::vector<std::int64_t> numbers(total);
   for (Id row = 0; total > 0 && row < counter.size(); ++row) {
@@ -68,14 +71,15 @@ Table find_gaps(Log& log, Wide first_number, const std::vector<bool>& is_inside,
     std::stable_sort(end - series.count, end);
     // A log that starts in mid-count is a cut from a stream. A number as near to an edge as others came late may
     // have been received on the far side of it.
-    const std::int64_t margin = first_number + series.lowest > 1 ? series.max_lateness : 0;
-    for (auto number = end - series.count + 1; number != end; ++number) {
-      const std::int64_t first = *(number - 1) + 1;
+    const std::int64_t margin = !options.first && first_number + series.lowest > 1 ? series.max_lateness : 0;
+    std::int64_t expected = series.lowest;
+    for (auto number = end - series.count; number != end; ++number) {
+      const std::int64_t first = std::exchange(expected, *number + 1);
       const std::int64_t last = *number - 1;
       const std::int64_t count = overlap(first, last, series.lowest_inside, series.highest_inside);
       if (count == 0) continue;
       const std::int64_t pending =
-          count - overlap(first, last, series.lowest + margin + 1, series.highest - margin - 1);
+          margin == 0 ? 0 : count - overlap(first, last, series.lowest + margin + 1, series.highest - margin - 1);
       num_holes += count;
       num_pending += pending;
       if (gaps.num_rows() == max_listed) continue;

@@ -59,14 +59,16 @@ void report_counts(const Log& log, Row& row) {
   const std::vector<Time>& times = log.send_times().empty() ? log.received : log.send_times();
   Time first = never;
   Time last = -never;
+  std::int64_t first_place = never;
   std::int64_t last_place = 0;
   for (std::size_t index = 0; index < times.size(); ++index) {
     if (!log.is_first[index]) continue;
     first = std::min(first, times[index]);
     last = std::max(last, times[index]);
+    first_place = std::min(first_place, log.place[index]);
     last_place = std::max(last_place, log.place[index]);
   }
-  const auto steps = static_cast<double>(log.counter.empty() ? last_place : published - 1);
+  const auto steps = static_cast<double>(log.counter.empty() ? last_place - first_place : published - 1);
   row.add("achieved_rate", last > first ? steps / to_seconds(last - first) : undefined);
 }
 

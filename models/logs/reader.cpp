@@ -308,6 +308,11 @@ AssemblyOptions LogReader::assembly_options() {
                           .numbered_per = plan_["numbered_per"].text,
                           .source_names = &sources_.names,
                           .key_names = &keys_.names};
+  if (const std::string& first = plan_["first"].text; !first.empty()) {
+    const std::optional<Decimal> number = spelling_.number(first, true);
+    options.first = number ? number->whole() : std::nullopt;
+    if (!options.first) refuse("--first \"{}\" is not a whole number", first);
+  }
   for (const auto& [name, edge] : {std::pair{"since", &options.since}, {"until", &options.until}}) {
     const std::string& written = plan_[name].text;
     if (written.empty()) continue;

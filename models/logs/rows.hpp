@@ -32,8 +32,9 @@ struct Rows {
 };
 
 struct AssemblyOptions {
-  /// A trace counts from 1, and its holes may be messages that were filtered or dead-lettered.
+  /// A trace's holes may be messages that were filtered or dead-lettered.
   bool is_trace = false;
+  std::optional<Wide> first{};  ///< The number of the first message sent, if that is known.
   /// Only the column's place in the log suggested that it holds receive times; its name did not say.
   std::string guessed_received;
   bool is_newest_first = false;  ///< For a log with no receive times.

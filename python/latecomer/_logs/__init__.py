@@ -45,6 +45,7 @@ def analyze(
     source: str | None = None,
     size: str | None = None,
     by: str | None = None,
+    first: int | None = None,
     since: object = None,
     until: object = None,
     time_unit: str | None = None,
@@ -75,6 +76,7 @@ def analyze(
         source: Publishers, for order within each.
         size: Sizes in bytes, for RFC 4737's byte offset.
         by: A column whose values are separate runs or subscriptions.
+        first: The first sequence number sent, so that loss at the start counts.
         since: Keep the messages sent at or after this time.
         until: Keep the messages sent before this time.
         time_unit: Of times that are plain numbers: "s", "ms", "us", "ns", or "d" for a spreadsheet's days.

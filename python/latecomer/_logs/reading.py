@@ -145,7 +145,7 @@ class Reading:
             ]
             if not sources:
                 return
-            names = [each if isinstance(each, str) else Frame.name for each in inputs]
+            names = [{"-": "stdin"}.get(each, each) if isinstance(each, str) else Frame.name for each in inputs]
             reader = self._read_log(sources, names[0] + (f" and {len(names) - 1} more" if names[1:] else ""), context)
         # The database has gone by now, which leaves its memory to the sorting.
         self._analysis.add_log(reader, self._extras)
@@ -202,6 +202,7 @@ class Reading:
             "usual_decimal": first.usual_decimal,
             "decimal": "" if isinstance(first, Delimited) else ".",
             "is_trace": choice.is_trace,
+            "first": "1" if choice.is_trace else "",
             "guessed_received": choice.guessed_received,
             "numbered_per": choice.numbered_per,
             **options,
