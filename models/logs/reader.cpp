@@ -101,7 +101,11 @@ void LogReader::reject_row(const std::string& reason) {
 bool LogReader::is_not_data(std::span<const Cell> cells) {
   for (std::size_t index = 0; index < fields_.size(); ++index) {
     if (is_label(fields_[index].role) || fields_[index].role == Role::surplus) continue;
-    if (cells[index].text.starts_with('#') || cells[index].text == fields_[index].name) return true;
+    const std::string_view cell = cells[index].text;
+    // A spreadsheet's errors, such as #REF! and ####, are no comments.
+    if (cell == fields_[index].name || (cell.starts_with('#') && cell.find_last_of("!?#") + 1 != cell.size()) ||
+        cell == "#")
+      return true;
   }
   return false;
 }

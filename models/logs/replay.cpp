@@ -39,11 +39,12 @@ Scenario replaying(const Scenario& scenario, const Analysis& analysis) {
   Node times = Node::list();
   for (const Id row : rows) times.items.emplace_back(to_seconds(sent[row] - sent[rows[0]]));
   Node replay = Node::table();
-  replay.set("times", std::move(times));
+
   Numbering keys;
   Numbering sources;
   if (!log.key.empty()) replay.set("keys", renumbered(log.key, rows, keys));
   if (!log.source.empty()) replay.set("sources", renumbered(log.source, rows, sources));
+  replay.set("times", std::move(times));
 
   const Section& publisher = scenario.sections(Kind::publisher)[0];
   Overrides overrides{{publisher.path("arrivals"), "replay"}, {"messages", std::int64_t{log.num_messages}}};

@@ -78,7 +78,9 @@ def test_random_logs_agree_with_the_definitions(seed):
     assert run.reordered_pct == pytest.approx(100 * (behind > 0).mean())
     assert run.key_reordered_pct == pytest.approx(100 * (firsts.groupby("key").sent.cummax() > firsts.sent).mean())
     assert run.latency_mean_ms == pytest.approx((firsts.received - firsts.sent).mean())
-    assert log.wait_for(0.9) == pytest.approx(np.quantile(behind, 0.9, method="inverted_cdf"), rel=0.004)
+    assert log.wait_for(0.9) / pd.Timedelta("1ms") == pytest.approx(
+        np.quantile(behind, 0.9, method="inverted_cdf"), rel=0.004
+    )
     assert log.lateness["count"].sum() == 400
 
 

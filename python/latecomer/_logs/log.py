@@ -75,14 +75,16 @@ class Log:
         self._require_one("a history")
         return self._core.history(0)
 
-    def wait_for(self, share: float) -> float:
-        """Return how many milliseconds to hold messages so that this share of them, such as 0.999, is in order."""
+    def wait_for(self, share: float) -> pd.Timedelta:
+        """Return how long to hold messages so that this share of them, such as 0.999, is in order."""
+        import pandas as pd
+
         self._require_one("a wait")
         if not 0 < share <= 1:
             raise InputError(f"a share lies above 0 and up to 1, such as 0.999; not {share}")
         if self.waits.empty:
             raise InputError("a wait needs send times; name them with sent= or published=")
-        return float(self.waits["wait_ms"][self.waits["cumulative_share"] >= share].iloc[0])
+        return pd.Timedelta(round(1e6 * self.waits["wait_ms"][self.waits["cumulative_share"] >= share].iloc[0]))
 
     def replay(self, scenario: ScenarioLike = "pubsub-push") -> Scenario:
         """Return the scenario with its publisher sending what the log's did: the same times, keys and sources."""
