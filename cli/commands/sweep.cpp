@@ -1,52 +1,29 @@
-#include <utility>
-
 #include "cli/results.hpp"
 
 namespace latecomer {
-namespace {
-
-struct Options {
-  ScenarioOptions scenario;
-  ThreadOptions threads;
-  FormatOptions output;
-  std::vector<std::string> vary;
-  int replications = 20;
-};
-
-Axis parse_axis(const std::string& typed) {
-  const auto [path, list] = split_assignment(typed, "--vary");
-  Axis axis{path, {}};
-  std::string value;
-  int depth = 0;
-  for (const char letter : list + ",") {
-    depth += int{letter == '{' || letter == '['} - int{letter == '}' || letter == ']'};
-    if (letter == ',' && depth == 0) {
-      axis.values.push_back(parse_value(std::exchange(value, "")));
-    } else {
-      value += letter;
-    }
-  }
-  return axis;
-}
-
-void run(const Options& options, const Host& host) {
-  std::vector<Axis> axes;
-  for (const std::string& typed : options.vary) axes.push_back(parse_axis(typed));
-  const SweepPlan plan{options.scenario.load(), grid(axes), options.replications};
-  print_result(host, options.output, plan, sweep(plan, options.threads.execution(host)));
-}
-
-}  // namespace
 
 void add_sweep(Command& program) {
+  struct Options {
+    StudyOptions study;
+    PrecisionOptions precision;
+    std::vector<std::string> vary;
+    std::string sample;
+    std::string points;
+  };
   const auto options = std::make_shared<Options>();
   Command command = program.subcommand("sweep", "Simulate a scenario at several values of its settings");
-  options->scenario.add_to(command);
-  command.option("--vary", options->vary, "PATH=VALUE,VALUE,...: several make a grid", true);
-  command.option("--replications", options->replications, "Runs at each point (default 20)");
-  options->threads.add_to(command);
-  options->output.add_to(command);
-  command.on_run([options](const Host& host) { run(*options, host); });
+  command.option("--vary", options->vary, "PATH=A,B,C or PATH=LOW..HIGH[:COUNT][:log]; several make a grid", true);
+  command.choice("--sample", options->sample, {"sobol", "lhs"}, "Sample the ranges instead of making a grid");
+  command.option("--points", options->points, "The size of the sample (default 64)");
+  options->study.add_to(command, 20);
+  options->precision.add_to(command);
+  command.on_run([options](const Host& host) {
+    Node request = Node::table().set("command", "sweep").set("vary", read_assignments(options->vary, "--vary"));
+    request.set("sample", options->sample);
+    set_count(request, "count", options->points);
+    options->precision.add_to(request);
+    options->study.perform(host, request);
+  });
 }
 
 }  // namespace latecomer

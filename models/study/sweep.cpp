@@ -1,80 +1,127 @@
 #include "models/study/sweep.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
+#include <utility>
 
-#include "sim/base/error.hpp"
+#include "sim/study/estimate.hpp"
 
 namespace latecomer {
 namespace {
 
-constexpr double max_runs = 1e6;
+std::vector<std::size_t> all_points(const SweepPlan& plan) {
+  std::vector<std::size_t> points(plan.points.size());
+  std::iota(points.begin(), points.end(), 0);
+  return points;
+}
 
-/// A varied path is a column of numbers if it is a quantity at every point, and otherwise of the values as written.
-std::vector<Column> varied_columns(const SweepPlan& plan, const std::vector<Scenario>& scenarios) {
-  std::vector<Column> columns;
-  for (const Override& first : plan.points[0]) {
-    Column& column = columns.emplace_back(Column{first.path, false, {}, {}});
-    for (std::size_t point = 0; point < scenarios.size(); ++point) {
-      const Node& value = plan.points[point].at(columns.size() - 1).value;
-      column.numbers.push_back(scenarios[point].number(first.path));
-      column.texts.push_back(value.is(Node::Type::text) ? value.text : to_toml(value));
-      column.is_text |= std::isnan(column.numbers.back());
+/// A value that cannot be used is bad input. Good values that do not go together only make their point fail.
+void refuse_bad_values(const SweepPlan& plan, const PointLabels& labels) {
+  if (labels.num_refused == 0) return;
+  const auto name_of = [](const Override& each) { return each.path + "=" + to_toml(each.value); };
+  std::set<std::string> usable;
+  for (const std::size_t point : all_points(plan)) {
+    for (const Override& each : plan.points[point]) {
+      if (!labels.is_refused[point]) usable.insert(name_of(each));
     }
   }
-  return columns;
+  for (const std::size_t point : all_points(plan)) {
+    if (!labels.is_refused[point]) continue;
+    if (labels.num_refused == plan.points.size() || !plan.variants.empty()) plan.at(point).require_complete();
+    for (const Override& each : plan.points[point]) {
+      if (usable.insert(name_of(each)).second) plan.base_of(point).with({each});
+    }
+  }
+}
+
+/// How many replications the point needs, if it has not reached its precisions.
+int replications_needed(const SweepPlan& plan, const std::vector<RunOutcome>& runs) {
+  const auto done = static_cast<int>(runs.size());
+  int needed = done;
+  for (const Precision& precision : plan.precisions) {
+    std::map<std::size_t, std::vector<double>> by_consumer;
+    for (const RunOutcome& run : runs)
+      run.for_each(precision.figure,
+                   [&](std::size_t consumer, double value) { by_consumer[consumer].push_back(value); });
+    for (const auto& [consumer, values] : by_consumer) {
+      const Estimate figure = estimate(values);
+      const double wanted = precision.margin * (precision.is_relative ? std::abs(figure.mean) : 1);
+      if (figure.count > 1) needed = std::max(needed, replications_for(figure, wanted, done));
+    }
+  }
+  return needed;
+}
+
+/// Goes in rounds that depend only on the figures. Returns the points that fell short.
+std::vector<std::size_t> reach_precision(const SweepPlan& plan, Runner& runner) {
+  std::vector<const RunOutcome*> examples;
+  for (const std::size_t point : all_points(plan)) examples.push_back(runner.runs(point).data());
+  for (const Precision& precision : plan.precisions) require_figure(examples, precision.figure);
+  const int most = std::min(plan.max_replications, static_cast<int>(max_study_runs / plan.points.size()));
+  std::vector<std::size_t> fell_short;
+  for (std::vector<std::size_t> open = all_points(plan); !open.empty();) {
+    std::vector<Runner::Demand> demands;
+    for (const std::size_t point : std::exchange(open, {})) {
+      const auto done = static_cast<int>(runner.runs(point).size());
+      const int needed = replications_needed(plan, runner.runs(point));
+      if (needed == done) continue;
+      (done < most ? open : fell_short).push_back(point);
+      demands.push_back({point, std::min(needed, most)});
+    }
+    runner.run(demands);
+  }
+  return fell_short;
+}
+
+SweepResult collect(const SweepPlan& plan, const PointLabels& labels, const Runner& runner) {
+  SweepResult result = tabulate(labels, runner);
+  result.caveats = gather_caveats(labels, runner, all_points(plan));
+  return result;
 }
 
 }  // namespace
 
-std::vector<Overrides> grid(const std::vector<Axis>& axes) {
-  double size = 1;
-  for (const Axis& axis : axes) size *= static_cast<double>(axis.values.size());
-  if (size == 0) refuse("each varied setting needs at least one value");
-  if (size > max_runs) refuse("the grid has {:.0f} points; the limit is {:.0f}", size, max_runs);
-  std::vector<Overrides> points{{}};
-  for (const Axis& axis : axes) {
-    std::vector<Overrides> longer;
-    for (const Overrides& point : points) {
-      for (const Node& value : axis.values) longer.emplace_back(point).push_back({axis.path, value});
-    }
-    points = std::move(longer);
-  }
-  return points;
+Scenario SweepPlan::at(std::size_t point) const {
+  return points[point].empty() ? base_of(point) : base_of(point).with(points[point]);
 }
 
-SweepResult sweep(const SweepPlan& plan, const Execution& execution) {
+SweepResult sweep(const SweepPlan& plan, const Execution& execution, const Resources& resources) {
   if (plan.replications < 1) refuse("replications must be at least 1");
-  const auto replications = static_cast<std::size_t>(plan.replications);
-  const std::size_t num_runs = plan.points.size() * replications;
-  if (static_cast<double>(num_runs) > max_runs) refuse("{} runs are more than the limit of {:.0f}", num_runs, max_runs);
-  std::vector<Scenario> scenarios;
-  for (const Overrides& point : plan.points)
-    scenarios.push_back(point.empty() ? plan.scenario : plan.scenario.with(point));
+  if (plan.replications < 2 && !plan.precisions.empty()) refuse("a precision needs at least 2 replications to start");
+  if (plan.points.empty()) refuse("a sweep needs at least one point");
+  const std::size_t num_runs = plan.points.size() * static_cast<std::size_t>(plan.replications);
+  if (num_runs > max_study_runs) refuse("{} runs are more than the limit of {}", num_runs, max_study_runs);
+  const PointLabels labels = label_points(plan, execution);
+  refuse_bad_values(plan, labels);
 
-  std::vector<RunResult> runs(num_runs);
-  parallel_for(num_runs, execution, [&](std::size_t index, const std::atomic<bool>& cancelled) {
-    const Scenario& scenario = scenarios[index / replications];
-    runs[index] = simulate(scenario, {scenario.seed(), index % replications,
-                                      index == 0 ? plan.details : std::vector<std::string>(), &cancelled});
-  });
-
-  SweepResult result;
-  const std::vector<Column> varied = varied_columns(plan, scenarios);
-  for (const Column& column : varied) result.varied.push_back(column.name);
-  for (std::size_t index = 0; index < num_runs; ++index) {
-    for (const RunResult::ConsumerRow& row : runs[index].rows) {
-      result.runs.add_row();
-      for (const Column& column : varied) {
-        column.is_text ? result.runs.set(column.name, column.texts[index / replications])
-                       : result.runs.set(column.name, column.numbers[index / replications]);
-      }
-      result.runs.set("consumer", row.consumer);
-      result.runs.set("replication", static_cast<double>(index % replications));
-      result.runs.set(row.figures);
-    }
-    for (Caveat& caveat : runs[index].caveats) add_caveat(result.caveats, std::move(caveat));
+  Runner runner([&](std::size_t point) { return plan.at(point); }, execution, resources);
+  std::vector<std::size_t> fell_short;
+  try {
+    std::vector<Runner::Demand> demands;
+    for (const std::size_t point : all_points(plan)) demands.push_back({point, plan.replications});
+    runner.run(demands);
+    if (!plan.precisions.empty()) fell_short = reach_precision(plan, runner);
+  } catch (const Interrupted&) {
+    SweepResult finished = collect(plan, labels, runner);
+    const std::string words = text("Interrupted after {} of {} runs. Slow runs are the likeliest to be missing.",
+                                   runner.num_ended(), runner.num_wanted());
+    finished.caveats.insert(finished.caveats.begin(), {"interrupted", words});
+    throw InterruptedSweep(std::move(finished));
   }
-  result.details = std::move(runs[0].details);
+
+  SweepResult result = collect(plan, labels, runner);
+  const Column* errors = result.runs.find("error");
+  if (errors != nullptr && !contains(errors->texts, "")) throw InputError(errors->texts[0]);
+  if (!fell_short.empty()) {
+    const std::string where = plan.points.size() == 1 ? ""
+                                                      : text(" at {} of {} points, such as {}", fell_short.size(),
+                                                             plan.points.size(), labels.describe(fell_short[0]));
+    result.caveats.push_back({"precision", text("The precision was not reached in {} replications{}.",
+                                                runner.runs(fell_short[0]).size(), where)});
+  }
+  for (const std::string& name : plan.details) result.details[name] = make_detail(plan, name, execution);
   return result;
 }
 

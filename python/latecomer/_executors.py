@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections import deque
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -91,7 +92,8 @@ def connect(address: str | None) -> Iterator[Executor | None]:
         yield None
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError as error:
         raise InputError("--scheduler needs Dask: pip install 'latecomer[dask]'") from error
     open_client: Callable[..., Any] = Client
@@ -100,4 +102,7 @@ def connect(address: str | None) -> Iterator[Executor | None]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
-        yield client
+        try:
+            yield client
+        except (KilledWorker, CommClosedError, CancelledError) as error:
+            raise InputError(f"the cluster at {address} failed: {error!r}") from error

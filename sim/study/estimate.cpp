@@ -40,4 +40,18 @@ Estimate estimate(std::vector<double> values) {
   return result;
 }
 
+Estimate paired_difference(const std::vector<double>& before, const std::vector<double>& after) {
+  std::vector<double> differences(std::min(before.size(), after.size()));
+  for (std::size_t index = 0; index < differences.size(); ++index)
+    differences[index] = after[index] == before[index] ? 0 : after[index] - before[index];
+  return estimate(std::move(differences));
+}
+
+int replications_for(const Estimate& figure, double wanted, int done) {
+  constexpr double least_step = 4;
+  if (figure.margin() <= wanted) return done;
+  const double ratio = figure.margin() / wanted;
+  return static_cast<int>(std::max(done + least_step, std::ceil(done * std::min(ratio * ratio, 2.0))));
+}
+
 }  // namespace latecomer

@@ -1,0 +1,57 @@
+"""The tails of waits, lateness and latency, of a result or of a real log."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from latecomer.plots._style import add_legend, few_series, line_style, plain, prepare, write_numbers_out
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def _draw_tails(result: Any, table: str, column: str, label: str | None, ax: Axes | None) -> Axes:
+    """Draw, on logarithmic axes, the percentage of messages that lie beyond each value."""
+    series = few_series(result, table)
+    ax = prepare(ax)
+    for name, bins in series:
+        total = bins["count"].sum()
+        # A step ends at its bin, so its height is the share at that value or beyond.
+        reaching = 100 * bins["count"][::-1].cumsum()[::-1] / total
+        shown = bins[column] > 0
+        names = ", ".join(filter(None, [plain(label or ""), name]))
+        ax.step(bins[column][shown], reaching[shown], where="pre", label=names, **line_style(len(ax.lines)))
+        if column == "lateness":
+            ax.lines[-1].set(marker="o", markersize=3, drawstyle="default")
+    if any(len(line.get_xydata()) for line in ax.lines):  # type: ignore[arg-type]
+        ax.set(xscale="log", yscale="log")
+        write_numbers_out(ax.xaxis)
+        write_numbers_out(ax.yaxis)
+    else:
+        ax.text(0.5, 0.5, "Zero for every message", ha="center", transform=ax.transAxes)
+    add_legend(ax)
+    return ax
+
+
+def lateness(result: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the share of messages that come at least so many places late, on logarithmic axes."""
+    ax = _draw_tails(result, "lateness", "lateness", label, ax)
+    ax.set(xlabel="Lateness (messages)", ylabel="Messages at least this late (%)")
+    return ax
+
+
+def latencies(result: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the share of messages that take at least so long, on logarithmic axes."""
+    ax = _draw_tails(result, "latencies", "latency_ms", label, ax)
+    ax.set(xlabel="Latency (ms)", ylabel="Messages that take at least this long (%)")
+    return ax
+
+
+def waits(result: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the share of messages caught against the wait, on a scale that opens out 99% from 99.9%."""
+    ax = _draw_tails(result, "waits", "wait_ms", label, ax)
+    if ax.get_yscale() == "log":
+        ax.yaxis.set_inverted(True)
+        ax.yaxis.set_major_formatter(lambda missed, _: f"{100 - missed:.10g}%")
+    ax.set(xlabel="Wait behind the newest message seen (ms)", ylabel="Messages caught in order")
+    return ax
