@@ -9,6 +9,10 @@
 #include "sim/base/files.hpp"
 #include "sim/base/text.hpp"
 
+#ifndef LATECOMER_TEST_DATA
+#define LATECOMER_TEST_DATA "tests/data"
+#endif
+
 namespace latecomer {
 namespace {
 
