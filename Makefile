@@ -6,7 +6,7 @@ SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp')
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 
-.PHONY: build libraries demo test format lint docs clean
+.PHONY: build libraries demo test validate bench sanitize fuzz format lint docs clean
 
 build: build/build.ninja
 	@cmake --build build -j $(JOBS) --target latecomer_cli _core
@@ -35,6 +35,11 @@ test: build $(VENV)/ready-to-test
 	cmake --build build -j $(JOBS)
 	build/tests/latecomer_tests --gtest_brief=1
 	$(BIN)/pytest
+
+# Starts real brokers on loopback, and takes about ten minutes.
+validate: build $(VENV)/ready-to-test
+	$(BIN)/python validation/measure.py build/validation
+	$(BIN)/python validation/score.py build/validation
 
 format: $(VENV)/ready-to-test
 	$(BIN)/clang-format -i $(SOURCES)

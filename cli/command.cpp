@@ -15,6 +15,12 @@ namespace {
 
 bool is_positional(const std::string& name) { return !name.starts_with('-'); }
 
+void require_command(CLI::App& app, const std::string& typed) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (!contains(names, typed)) refuse("unknown command \"{}\"; did you mean {}?", typed, nearest(typed, names));
+}
+
 }  // namespace
 
 Command Command::subcommand(const std::string& name, const std::string& help) {
@@ -62,6 +68,7 @@ int run_command_line(const std::vector<std::string>& arguments, const Host& host
   Command program(app, host);
   add_all(program);
   try {
+    if (!arguments.empty() && is_positional(arguments[0])) require_command(app, arguments[0]);
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
     if (!app.get_subcommands().empty()) return 0;
     host.write_error(app.help());

@@ -42,9 +42,10 @@ void Run::execute() {
   } catch (const std::bad_alloc&) {
     cut("the machine ran out of memory: the consumers do not keep up, or messages multiply");
   }
-  if (open_work_ > 0)
-    cut(drain_end_ != never && scheduler.has_reached_end() ? "it reached drain_limit"
-                                                           : "nothing was left to deliver the rest");
+  if (open_work_ == 0) return;
+  if (!scheduler.has_reached_end()) return cut("nothing was left to deliver the rest");
+  cut(scenario_.run().is_written("drain_limit") ? "it reached drain_limit"
+                                                : "the retention ran out, which is the default drain_limit");
 }
 
 void Run::cut(std::string reason) {

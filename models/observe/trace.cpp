@@ -49,6 +49,7 @@ class Trace final : public Part, public Observer {
     add_numbers("finished",
                 [](const Entry& entry) { return entry.finished == never ? undefined : to_seconds(entry.finished); });
     add_numbers("instance", [](const Entry& entry) { return entry.instance; });
+    add_numbers("size", [](const Entry& entry) { return entry.size; });
     add_texts("result", [](const Entry& entry) { return entry.result; });
   }
 
@@ -59,6 +60,7 @@ class Trace final : public Part, public Observer {
     std::int64_t sequence;
     Time sent, published, arrived, started, finished;
     Id consumer, instance, source, key;
+    std::uint32_t size;
     std::uint16_t attempt;
     Cause cause;
     const char* result;
@@ -71,8 +73,8 @@ class Trace final : public Part, public Observer {
     open_entries_[sighting.delivery] = entries_.size();
     entries_.push_back({message.sequence, message.sent + run_.clock_offsets[message.source],
                         run_.lineages[delivery.message].published, delivery.arrived, run_.now(), never,
-                        delivery.consumer, delivery.instance, message.source, message.key, delivery.attempt,
-                        sighting.cause, "running"});
+                        delivery.consumer, delivery.instance, message.source, message.key, message.size,
+                        delivery.attempt, sighting.cause, "running"});
   }
 
   Run& run_;

@@ -122,6 +122,10 @@ void ScenarioEditor::store(const Address& address, const Node& node, const std::
     const Value& before = section.written_[index] ? *section.written_[index] : section.value_at(index);
     const Node& whole = before.basis == Basis::blank ? address.setting->fallback.written : before.written;
     value->written = set_parameter(whole, address.parameter, node, address.setting->unit());
+    if (!whole.is(Node::Type::table) && value->written.is(Node::Type::table) &&
+        parse_quantity(whole, address.setting->unit()) == 0) {
+      refuse("a spread needs a centre: set {}.median first", section.path(address.setting->name));
+    }
   }
   value->basis = basis;
   value->origin = origin;

@@ -70,6 +70,7 @@ class Reader {
     }
     if (document.size() > max_file_bytes) refuse("{} is larger than the limit of 16 MB", origin);
     const Node root = parse_toml(document, origin);
+    if (root.items.empty() && basis == Basis::given) refuse("{} is empty: it holds no setting", origin);
     const Source source{origin, basis, read_tags(document, basis)};
     if (const Node* format = root.find("format"); format != nullptr && format->integer != Scenario::format) {
       refuse("{}: format: this release reads format {}, not {}; upgrade latecomer", source.origin(*format),

@@ -160,15 +160,19 @@ Node Scenario::fit() const {
 }
 
 void Scenario::require_complete() const {
+  std::string blanks;
   for (const std::vector<Section>& sections : sections_) {
     for (const Section& section : sections) {
       for (std::size_t index = 0; index < section.effective_.size(); ++index) {
-        if (!section.effective_[index] || section.effective_[index]->basis != Basis::blank) continue;
+        const Value* value = section.effective_[index].get();
+        if (value == nullptr || value->basis != Basis::blank) continue;
         const Setting& setting = Catalog::get().settings(section.kind())[index];
-        section.reject(setting.name, text("only you know this; replace \"REQUIRED\" with a value. {}", setting.help));
+        blanks += text("\n  {}: {}: {}", value->origin, section.path(setting.name), setting.help);
       }
     }
   }
+  if (blanks.empty()) return;
+  refuse("only you know these values; replace each \"REQUIRED\" in the file, or use --set PATH=VALUE:{}", blanks);
 }
 
 }  // namespace latecomer

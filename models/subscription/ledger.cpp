@@ -97,12 +97,13 @@ void Ledger::drop_acked(Message& message) {
 }
 
 void Ledger::add_checkpoint() {
-  checkpoints_.push_back({num_entered_, backlog_});
+  // A backlog from before the run is no growth.
+  if (run_.now() > 0) checkpoints_.push_back({num_entered_, backlog_});
   next_checkpoint_ += next_checkpoint_ / 8 + 1;
 }
 
 bool Ledger::backlog_was_growing() const {
-  if (checkpoints_.empty() || run_.now() == 0) return false;
+  if (checkpoints_.empty()) return false;
   const auto grew_since = [&](std::int64_t num_entered) {
     const Checkpoint& then =
         *std::partition_point(checkpoints_.begin(), checkpoints_.end() - 1,

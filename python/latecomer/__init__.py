@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from latecomer._importing import import_config as import_config
     from latecomer._logs import Log as Log
     from latecomer._logs import analyze as analyze
+    from latecomer._probe import Probe as Probe
     from latecomer._probe import probe as probe
     from latecomer._reports import rerun as rerun
     from latecomer._results import Result as Result
@@ -36,7 +37,7 @@ else:
         "_decisions": ("compare", "sensitivity", "solve"),
         "_importing": ("import_config",),
         "_logs": ("Log", "analyze"),
-        "_probe": ("probe",),
+        "_probe": ("Probe", "probe"),
         "_reports": ("rerun",),
         "_results": ("Result",),
         "_runs": ("run", "sweep"),

@@ -63,7 +63,12 @@ std::string line_of(std::string_view document, std::size_t number) {
   std::istringstream lines{std::string(document)};
   std::string line;
   while (number > 0 && std::getline(lines, line)) --number;
-  return std::string(trimmed(line).substr(0, 100));
+  std::string shown;
+  // Bytes that cannot be seen, such as a pasted no-break space, are the likeliest fault.
+  for (const char byte : trimmed(line).substr(0, 100)) {
+    shown += byte >= ' ' && byte <= '~' ? std::string(1, byte) : text("<0x{:02X}>", static_cast<unsigned char>(byte));
+  }
+  return shown;
 }
 
 }  // namespace
