@@ -8,8 +8,8 @@ class Lambda final : public Platform {
  public:
   static constexpr const char* name = "lambda";
   static Setting::Defaults documented() {
-    return {{"instances", 5},   {"min_instances", 5}, {"max_instances", 1250},
-            {"concurrency", 1}, {"max_messages", 10}, {"scaling.ramp", "300/min"}};
+    return {{"instances", 5},     {"min_instances", 5},        {"max_instances", 1250},    {"concurrency", 1},
+            {"max_messages", 10}, {"scaling.ramp", "300/min"}, {"batch_response", "whole"}};
   }
   static Setting::Defaults assumed() {
     return {{"cold_start", "500ms"},
@@ -21,7 +21,7 @@ class Lambda final : public Platform {
   static void check(const Section& consumer, const Scenario& /*scenario*/) {
     if (!consumer.broker().starts_with("sqs")) {
       consumer.reject("platform",
-                      text(R"(Lambda scales by this rule only on SQS; for {}, use "fixed")", consumer.broker()));
+                      "Lambda scales by this rule only on SQS; the kinesis preset has its rule for shards without it");
     }
     if (consumer.number("min_instances") == 0) consumer.reject("min_instances", "Lambda never stops polling a queue");
   }
