@@ -17,10 +17,14 @@ std::string describe_group(const SweepResult& result, const std::string& name, c
   return describe_estimate(figure.mean, figure.margin());
 }
 
-std::size_t width_of(const Column& column) {
-  std::size_t width = column.name.size();
-  for (const std::string& cell : column.texts) width = std::max(width, cell.size());
-  return width + 2;
+std::size_t width_of(const std::vector<Column>& columns) {
+  std::size_t total = 0;
+  for (const Column& column : columns) {
+    std::size_t width = column.name.size();
+    for (const std::string& cell : column.texts) width = std::max(width, cell.size());
+    total += width + 2;
+  }
+  return total;
 }
 
 void add_zeros(std::vector<Block>& blocks, const FigureChoice& choice) {
@@ -71,31 +75,42 @@ Table key_columns(const SweepResult& result, const std::vector<Group>& groups) {
   return keys;
 }
 
-/// Several points: a line for each, in as many tables as the figures need.
+/// Puts the columns in as few tables as fit the page, each about as wide as the others and each led by the keys.
+void add_tables(std::vector<Block>& blocks, const Table& keys, std::vector<Column> columns) {
+  const std::size_t room = std::max(page_width - std::min(page_width, width_of(keys.columns())), page_width / 2);
+  const std::size_t total = width_of(columns);
+  const std::size_t num_tables = (total + room - 1) / room;
+  std::size_t placed = 0;
+  std::size_t num_begun = 0;
+  for (Column& column : columns) {
+    const std::size_t width = width_of({column});
+    if ((placed + width / 2) * num_tables >= total * num_begun) {
+      blocks.push_back({"", keys});
+      ++num_begun;
+    }
+    placed += width;
+    blocks.back().table.add_column(std::move(column));
+  }
+}
+
+/// Several points: a line for each.
 std::vector<Block> display_points(const SweepResult& result, std::vector<Group> groups, const DisplayOptions& options) {
   const std::size_t num_groups = groups.size();
   groups.resize(std::min(num_groups, options.max_rows));
   const Table keys = key_columns(result, groups);
-  std::size_t keys_width = 0;
-  for (const Column& column : keys.columns()) keys_width += width_of(column);
   const FigureChoice choice = choose_figures(result, options.columns, true);
-  std::vector<Block> blocks;
-  std::size_t width = page_width;
+  // The leading figures stay together however wide, unless they are the user's own choice.
+  std::vector<Block> blocks(options.columns.empty() ? 1 : 0, {"", keys});
+  std::vector<Column> rest;
   for (const FigureGroup& figures : choice.groups) {
     for (const std::string& name : figures.names) {
       Column column{name, true, {}, {}};
       for (const Group& group : groups) column.texts.push_back(describe_group(result, name, group));
-      // The leading figures stay together, however wide.
-      if (blocks.empty() ||
-          (width + width_of(column) > std::max(page_width, 2 * keys_width) && !figures.title.empty())) {
-        blocks.push_back({"", keys});
-        width = keys_width;
-      }
-      width += width_of(column);
-      blocks.back().table.add_column(std::move(column));
+      const bool leads = figures.title.empty() && !blocks.empty();
+      leads ? blocks[0].table.add_column(std::move(column)) : rest.push_back(std::move(column));
     }
-    if (figures.title.empty()) width = 2 * (page_width + keys_width);
   }
+  add_tables(blocks, keys, std::move(rest));
   if (groups.size() < num_groups)
     blocks.push_back({text("These are the first {} of {} lines.", groups.size(), num_groups)});
   add_zeros(blocks, choice);
@@ -142,7 +157,7 @@ Block display_variant(const Table& differences, const std::map<std::string_view,
                                                 : joined(changes);
   return {text("{}{}: {}.", differences.find("variant")->texts[first],
                names_consumer ? text(" at {}", differences.find("consumer")->texts[first]) : "", outcome),
-          std::move(table)};
+          is_same ? Table() : std::move(table)};
 }
 
 std::vector<Block> display_comparison(const SweepResult& result, const std::vector<Group>& groups,
@@ -170,8 +185,10 @@ std::string describe_estimate(double mean, double margin) {
   // Digits beyond the margin's second say nothing.
   int decimals = 0;
   for (double scaled = margin; scaled < 9.95 && decimals < 7; scaled *= 10) ++decimals;
-  return decimals < 7 ? text("{:.{}f} ±{:.{}f}", mean, decimals, margin, decimals)
-                      : text("{:.4g} ±{:.2g}", mean, margin);
+  if (decimals == 7) return text("{:.4g} ±{:.2g}", mean, margin);
+  const std::string digits = text("{:.{}f}", mean, decimals);
+  const bool is_zero = digits.find_first_not_of("-0.") == std::string::npos;
+  return text("{} ±{:.{}f}", digits.substr(is_zero && mean < 0 ? 1 : 0), margin, decimals);
 }
 
 std::vector<Block> display(const StudyResult& result, const DisplayOptions& options) {

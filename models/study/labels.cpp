@@ -6,6 +6,8 @@
 namespace latecomer {
 namespace {
 
+constexpr std::size_t most_paths_named = 3;
+
 /// A path's column, both as numbers and as text until it is known which it can be.
 struct Draft {
   Column column;
@@ -78,6 +80,7 @@ PointLabels label_points(const SweepPlan& plan, const Execution& execution) {
 
 std::string PointLabels::describe(std::size_t point) const {
   if (const Column* variants = columns.find("variant")) return variants->texts[point];
+  if (columns.columns().size() > most_paths_named) return text("point {}", point + 1);
   std::vector<std::string> parts;
   for (const Column& column : columns.columns()) {
     parts.push_back(

@@ -60,7 +60,7 @@ struct PointLabels {
   std::size_t num_refused = 0;
   std::vector<bool> is_refused;
 
-  /// Such as "publisher.rate=50/s", or the variant's name.
+  /// Such as "publisher.rate=50/s", the variant's name, or with many paths its number.
   std::string describe(std::size_t point) const;
 };
 PointLabels label_points(const SweepPlan& plan, const Execution& execution);

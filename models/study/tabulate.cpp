@@ -6,6 +6,7 @@ namespace latecomer {
 namespace {
 
 constexpr std::size_t most_places_named = 4;
+const Lines unnamed{{""}};
 
 /// Where one caveat holds.
 struct Extent {
@@ -39,7 +40,6 @@ const Lines* first_layout(const std::vector<RunOutcome>& runs) {
 /// Calls `visit(point, replication, run, layout)` for each run that has ended.
 template <class Visit>
 void for_each_run(const Runner& runner, Visit visit) {
-  static const Lines unnamed{{""}};
   const Lines* usual = nullptr;
   for (std::size_t point = 0; point < runner.num_points() && usual == nullptr; ++point)
     usual = first_layout(runner.runs(point));

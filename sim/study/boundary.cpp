@@ -137,7 +137,11 @@ class BoundarySearch {
 
   std::size_t one_sided_answer() const {
     const auto [first, last] = defined_span();
-    if (!trial(first).meets) return tightest();
+    if (!trial(first).meets) {
+      const auto start =
+          static_cast<std::size_t>(std::find(tried_.begin(), tried_.end(), ladder_.start) - tried_.begin());
+      return is_clearly_nearer(tightest(), start) ? tightest() : start;
+    }
     if (is_clearly_nearer(first, last)) return first;
     return is_clearly_nearer(last, first) || ladder_.prefers_high ? last : first;
   }
