@@ -70,7 +70,7 @@ class Cost final : public Part {
       if (!traffic_.is_bounded(index) ||
           std::isnan(result.rows[subscription.consumers()[0]->id()].figures["cost_month_usd"]))
         continue;
-      add_caveat(result.caveats, {"cost", text("Most redeliveries of {} came after publishing ended, and the month's "
+      add_caveat(result.caveats, {"cost", text("Many redeliveries of {} came after publishing ended, and the month's "
                                                "cost leaves some out. A longer run counts them.",
                                                subscription.name())});
     }

@@ -169,6 +169,21 @@ subscription = { delivery = "push", retry.min_backoff = "10s" }
   EXPECT_NEAR(figures_of(service)["cost_compute_month_usd"], 3 * 730, 1e-6);
 }
 
+TEST(Cost, SqsBillsEachCall) {
+  // Each message is sent, received and deleted alone.
+  const std::string queue = "duration = \"10s\"\npublisher.rate = 100\ntopic.broker = \"sqs\"\n";
+  EXPECT_NEAR(figures_of(queue)["cost_sqs_month_usd"], 0.40 * (300 * month / 1e6 - 1), 1e-6);
+  // 100 kB counts twice when it is sent and when it is received.
+  EXPECT_NEAR(figures_of(queue, {{"publisher.size", "100kB"}})["cost_sqs_month_usd"], 0.40 * (500 * month / 1e6 - 1),
+              1e-6);
+}
+
+TEST(Cost, ABrokerWithNoPriceIsUndefined) {
+  const Row row = figures_of_preset("kafka", {{"duration", "10s"}});
+  EXPECT_TRUE(std::isnan(row["cost_month_usd"]));
+  EXPECT_GT(row["cost_compute_month_usd"], 0);
+}
+
 const std::string limited = steady +
                             "topic = { region = \"any\" }\n"
                             "subscription = { ack_deadline = \"10s\", retention = \"7d\" }\n";
@@ -200,6 +215,10 @@ TEST(Limits, AWhatIfOutsideTheRangeRunsWithACaveat) {
   EXPECT_TRUE(mentions(caveats_with({{"subscription.ack_deadline", "5s"}}), "10 to 600 s"));
   EXPECT_TRUE(mentions(caveats_with({{"subscription.dead_letter.max_attempts", 2}}), "5 to 100"));
   EXPECT_TRUE(mentions(caveats_with({{"subscription.retention", "60d"}}), "31 days"));
+}
+
+TEST(Limits, HoldInTheDefaultPreset) {
+  EXPECT_TRUE(mentions(refusal_of("extends = \"pubsub-push\"", {{"publisher.size", "11MB"}}), "10 MB"));
 }
 
 TEST(Limits, IdealHasNone) {
