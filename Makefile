@@ -6,9 +6,9 @@ SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp')
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 
-.PHONY: build libraries demo test validate bench sanitize fuzz format lint docs clean
+.PHONY: build libraries bench-libraries demo test validate bench sanitize fuzz compilers format lint docs clean
 
-build: build/build.ninja
+build: libraries build/build.ninja
 	@cmake --build build -j $(JOBS) --target latecomer_cli _core
 
 libraries:
@@ -45,6 +45,49 @@ format: $(VENV)/ready-to-test
 	$(BIN)/clang-format -i $(SOURCES)
 	$(BIN)/ruff check --quiet --fix-only
 	$(BIN)/ruff format --quiet
+
+lint: bench-libraries build/build.ninja $(VENV)/ready-to-test
+	$(BIN)/clang-format --dry-run --Werror $(SOURCES)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy -p build --quiet
+
+bench-libraries:
+	@scripts/install-packages libbenchmark-dev libns3-dev
+
+# BASELINE is a hard-coded C++ loop for the reference workload, to measure against; see bench/engines.py.
+BASELINE ?= $(wildcard ../shared/bench/baseline.cpp)
+bench: bench-libraries build $(VENV)/ready-to-test
+	cmake -DLATECOMER_BENCH=ON build && cmake --build build -j $(JOBS)
+	$(if $(BASELINE),$(CXX) -O3 -std=c++20 $(BASELINE) -o build/baseline)
+	$(BIN)/python bench/engines.py $(if $(BASELINE),build/baseline)
+	build/bench/latecomer_bench
+	$(BIN)/python bench/scale.py
+	$(BIN)/python bench/product.py
+
+# $(call clang-build,FOLDER,SANITIZERS,TARGET)
+define clang-build
+	@scripts/install-packages clang libclang-rt-dev
+	cmake -S . -B build/$(1) -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DLATECOMER_TESTS=ON -DLATECOMER_SANITIZE=$(2)
+	cmake --build build/$(1) -j $(JOBS) --target $(3)
+endef
+CHECKED := address,undefined,fuzzer-no-link
+
+sanitize: libraries
+	$(call clang-build,checked,$(CHECKED),latecomer_tests)
+	LATECOMER_SCENARIOS=10000 build/checked/tests/latecomer_tests --gtest_brief=1
+	$(call clang-build,threads,thread,latecomer_tests)
+	build/threads/tests/latecomer_tests --gtest_brief=1
+
+SECONDS ?= 600
+fuzz: libraries
+	$(call clang-build,checked,$(CHECKED),latecomer_fuzz)
+	scripts/fuzz build/checked/tests/latecomer_fuzz $(SECONDS)
+
+compilers: build
+	$(call clang-build,clang,,latecomer_cli)
+	scripts/compare-builds build/latecomer build/clang/latecomer
 
 docs: build
 	$(BIN)/python -c 'from latecomer import _core; print(_core.settings_reference(), end="")' > docs/settings.md

@@ -123,6 +123,9 @@ void Setting::parse(Value& value) const {
   value.parsed = true;
   if (is_quantity()) {
     value.number = parse_in_range(*this, value.written);
+    // A number typed on the command line is saved as one given in Python is.
+    if (value.written.text.find_first_not_of("0123456789.e+-") == std::string::npos)
+      value.written = to_quantity(value.number, Unit::none);
   } else if (is_distribution()) {
     value.distribution = parse_distribution(value.written, unit());
   } else if (type == Type::flag) {

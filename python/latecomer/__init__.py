@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from latecomer._probe import Probe as Probe
     from latecomer._probe import probe as probe
     from latecomer._reports import rerun as rerun
+    from latecomer._results import Comparison as Comparison
     from latecomer._results import Result as Result
+    from latecomer._results import Solution as Solution
     from latecomer._runs import run as run
     from latecomer._runs import sweep as sweep
     from latecomer._scenario import Scenario as Scenario
@@ -39,7 +41,7 @@ else:
         "_logs": ("Log", "analyze"),
         "_probe": ("Probe", "probe"),
         "_reports": ("rerun",),
-        "_results": ("Result",),
+        "_results": ("Comparison", "Result", "Solution"),
         "_runs": ("run", "sweep"),
         "_scenario": ("Scenario", "load", "presets"),
     }

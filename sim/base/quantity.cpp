@@ -82,7 +82,6 @@ std::optional<double> read_rate(double count, std::string_view rest) {
 }
 
 std::optional<double> read(std::string_view rest, Unit unit) {
-  if (rest == "unlimited") return unlimited;
   if (unit == Unit::duration) return read_duration(rest);
   const auto number = take_number(rest);
   if (!number || rest.empty()) return number;
@@ -109,7 +108,8 @@ double parse_quantity(const Node& written, Unit unit) {
   if (written.is(Node::Type::text)) {
     std::string words = lower_case(trimmed(written.text));
     std::erase(words, '_');
-    if (const auto value = read(words, unit)) return *value;
+    if (words == "unlimited") return unlimited;
+    if (const auto value = read(words, unit); value && std::isfinite(*value)) return *value;
   }
   const bool has_comma = written.text.find(',') != std::string::npos;
   refuse("expected {}, not {}{}", expectation(unit), to_toml(written).substr(0, 80),

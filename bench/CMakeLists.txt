@@ -1,0 +1,12 @@
+set(BENCHMARK_ENABLE_TESTING OFF)
+set(BENCHMARK_ENABLE_INSTALL OFF)
+use_package(benchmark ${github}/google/benchmark/archive/refs/tags/v1.7.1.tar.gz)
+add_executable(latecomer_bench engine_bench.cpp)
+target_link_libraries(latecomer_bench PRIVATE latecomer benchmark::benchmark)
+
+find_library(ns3_core ns3-core)
+if(ns3_core)
+  add_executable(ns3_pipeline engines/ns3_pipeline.cpp)
+  target_link_libraries(ns3_pipeline PRIVATE ${ns3_core})
+  target_compile_options(ns3_pipeline PRIVATE -O3)
+endif()

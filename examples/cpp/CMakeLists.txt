@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(reordering_by_rate CXX)
+find_package(latecomer REQUIRED)
+add_executable(reordering_by_rate reordering_by_rate.cpp)
+target_link_libraries(reordering_by_rate PRIVATE latecomer::latecomer)
