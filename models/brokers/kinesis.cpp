@@ -78,7 +78,7 @@ class ShardReader final : public LogReader {
     const bool acked_first = run_.deliveries[delivery].reply == Reply::ack && failure != Cause::first;
     if (failure != Cause::first && !acked_first) return fail(id, failure);
     const bool is_last = ++lane.position == lane.batch_ends.back() || !has_slot;
-    if (is_last || response_ != BatchResponse::whole || acked_first) checkpoint(id, lane.position, Outcome::acked);
+    if (is_last || response_ == BatchResponse::each || acked_first) checkpoint(id, lane.position, Outcome::acked);
     if (is_last) return end_invocation(id, 0);
     lane.current = hand_over(log_.at(id, lane.position), function_, no_id, delivery, run_.now());
   }
@@ -154,6 +154,7 @@ class ShardReader final : public LogReader {
 
   void fail(Id id, Cause cause) {
     Lane& lane = lanes_[id];
+    if (response_ == BatchResponse::partial && cause == Cause::nack) checkpoint(id, lane.position, Outcome::acked);
     const Offset first = log_.committed(id);
     for (Offset offset = first; offset <= lane.position; ++offset) {
       const bool is_bystander = cause == Cause::nack && offset < lane.position;

@@ -9,6 +9,21 @@ std::string with_value(const Section& section, std::string_view duration) {
   return text("{} ({})", section.path(duration), describe_quantity(section.number(duration), Unit::duration));
 }
 
+/// Says whether the handler alone is too slow for the lease, or the wait before it, since the remedies differ.
+std::string expiry_advice(const Consumer& consumer, std::string_view lease, const std::string& remedy_for_waiting) {
+  const Section& subscription = consumer.subscription().section();
+  const Ledger& ledger = consumer.subscription().ledger();
+  const double expired_share = percent(ledger.num_duplicates(Cause::deadline), consumer.num_starts()) / 100;
+  // The handler is the cause if it accounts for half of the expiries.
+  const double slow_run =
+      consumer.section().distribution("service_time").quantile(1 - std::min(expired_share, 1.0) / 2);
+  if (to_time(slow_run) >= subscription.time(lease)) {
+    return text("the handler alone outlasting {}; raise it, or shorten {}", with_value(subscription, lease),
+                consumer.section().path("service_time"));
+  }
+  return text("messages waiting until they outlast {}; {}", with_value(subscription, lease), remedy_for_waiting);
+}
+
 std::string lease_advice(const Consumer& consumer) {
   const Section& subscription = consumer.subscription().section();
   const Section& client = consumer.section();
@@ -17,12 +32,10 @@ std::string lease_advice(const Consumer& consumer) {
                 with_value(client, "max_poll_interval"), client.path("max_poll_records"));
   }
   if (client.broker() == "rabbitmq") {
-    return text("waiting plus handling outlasting {}, which closes the channel; raise it, or lower {}",
-                with_value(subscription, "consumer_timeout"), client.path("prefetch"));
+    return expiry_advice(consumer, "consumer_timeout", text("lower {}", client.path("prefetch")));
   }
   if (client.broker().starts_with("sqs")) {
-    return text("waiting plus handling outlasting {}; raise it, or lower {}",
-                with_value(subscription, "visibility_timeout"), client.path("max_messages"));
+    return expiry_advice(consumer, "visibility_timeout", text("lower {}", client.path("max_messages")));
   }
   const bool is_extended = subscription.text("delivery") == "streaming-pull" && client.number("lease.max") > 0 &&
                            client.flag("lease.extend_buffered");
@@ -30,8 +43,7 @@ std::string lease_advice(const Consumer& consumer) {
     return text("messages held for longer than {}; raise it, or lower {}", client.path("lease.max"),
                 client.path("max_outstanding"));
   }
-  return text("waiting plus handling outlasting {}; raise it, or add capacity",
-              with_value(subscription, "ack_deadline"));
+  return expiry_advice(consumer, "ack_deadline", "add capacity, or let fewer messages be outstanding");
 }
 
 std::string publish_advice(const std::string& broker) {
@@ -112,12 +124,14 @@ class Diagnosis final : public Part {
   }
 
  private:
-  static void diagnose(const Consumer& consumer, const Row& row, std::vector<Caveat>& caveats) {
+  void diagnose(const Consumer& consumer, const Row& row, std::vector<Caveat>& caveats) const {
     const Ledger& ledger = consumer.subscription().ledger();
     if (ledger.backlog_was_growing()) {
-      add_caveat(caveats, {"growing", text("The backlog of {} was still growing when publishing ended, so latency and "
-                                           "reordering depend on the length of the run.",
-                                           consumer.subscription().name())});
+      add_caveat(
+          caveats,
+          {"growing", text("The backlog{} was still growing when publishing ended, so latency and "
+                           "reordering depend on the length of the run.",
+                           deployment_.subscriptions().size() > 1 ? " of " + consumer.subscription().name() : "")});
     }
     if (const std::int64_t count = ledger.order().count(); count > 0 && count < 10'000) {
       add_caveat(caveats,
@@ -133,8 +147,10 @@ class Diagnosis final : public Part {
       if (ledger.num_duplicates(static_cast<Cause>(index)) > ledger.num_duplicates(main))
         main = static_cast<Cause>(index);
     }
-    add_caveat(caveats, {text("duplicates {}", info_of(main).name),
-                         text("Most duplicates at {} come from {}.", consumer.name(), advice(main, consumer))});
+    add_caveat(caveats,
+               {text("duplicates {}", info_of(main).name),
+                text("Most duplicates{} come from {}.",
+                     deployment_.consumers().size() > 1 ? " at " + consumer.name() : "", advice(main, consumer))});
   }
 
   void note_idle_settings(std::vector<Caveat>& caveats) const {

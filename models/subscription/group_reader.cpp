@@ -226,7 +226,8 @@ void GroupReader::ended(Id delivery, Cause failure, bool has_slot) {
   const Id message = run_.deliveries[delivery].message;
   const Id partition = log_.partition_of(message);
   Time wait = 0;
-  if (failure == Cause::crash) {
+  // If its instance is still there, only the handler was stopped.
+  if (failure == Cause::crash && member.is_leaving) {
     crash(id);
     abandon(member, message);
   } else if (failure == Cause::first || run_.deliveries[delivery].reply == Reply::ack) {
