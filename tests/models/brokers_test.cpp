@@ -126,8 +126,8 @@ class RandomScenario {
     const Choices all{"'crash'", "'outage'", "'slow'", "'join'", "'leave'"};
     set("kind", broker_ == "rabbitmq" ? abrupt : all, all);
     set("duration", {"'10ms'", "'2s'"});
-    set("every", {"'unlimited'", "'3s'"});
-    set("occurrences", {"4"});
+    set("every", {"'700ms'", "'3s'"});
+    set("occurrences", {"1", "4"});
   }
 
   std::string broker_;
@@ -137,7 +137,7 @@ class RandomScenario {
   std::string document_;
 };
 
-constexpr std::uint64_t num_scenarios = 150;
+constexpr std::uint64_t num_scenarios = 400;
 
 TEST_P(EveryBroker, AccountsForEveryMessageUnderRandomSettingsAndFaults) {
   for (std::uint64_t seed = 0; seed < num_scenarios; ++seed) {

@@ -59,6 +59,12 @@ TEST(Kinesis, APartialResponseRestartsAtTheFailure) {
   EXPECT_EQ(figures_of(partial)["dead_lettered"], 6);
 }
 
+TEST(Kinesis, AFunctionThatCrashesReportsNothing) {
+  const Scenario crash = batch_with_poison({{"consumer.poison_share", 0}, {"fault.at", "2.5s"}});
+  EXPECT_EQ(figures_of(crash)["duplicates_crash"], 1);
+  EXPECT_EQ(figures_of(crash.with({{"consumer.batch_response", "partial"}}))["duplicates_crash"], 3);
+}
+
 TEST(Kinesis, BisectingNarrowsTheLossToOneRecord) {
   const Scenario bisected = batch_with_poison({{"consumer.batch_response", "whole"}, {"consumer.bisect", true}});
   EXPECT_EQ(traced(bisected, "sequence"), (Numbers{1, 2, 3, 1, 2, 3, 1, 2, 3, 3, 3, 4, 5, 6, 7, 8}));

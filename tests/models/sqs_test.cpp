@@ -59,7 +59,14 @@ TEST(Sqs, AHandlerThatOutlastsTheVisibilityTimeoutIsJoinedByAnother) {
       result_of(backlog_on("sqs", 1, {{"consumer.service_time", "70s"}, {"consumer.instances", 5}}));
   EXPECT_EQ(result.rows[0].figures["overlapping"], 2);
   EXPECT_EQ(result.rows[0].figures["acked"], 1);
-  EXPECT_TRUE(mentions(caveats_of(result), "subscription.visibility_timeout"));
+  EXPECT_TRUE(mentions(caveats_of(result), "the handler alone outlasting subscription.visibility_timeout"));
+}
+
+TEST(Sqs, MessagesThatWaitInALongBatchComeBackAndTheAdviceSaysSo) {
+  const RunResult result =
+      result_of(backlog_on("sqs", 10, {{"consumer.service_time", "4s"}, {"consumer.instances", 2}}));
+  EXPECT_EQ(result.rows[0].figures["duplicates_deadline"], 3);
+  EXPECT_TRUE(mentions(caveats_of(result), "lower consumer.max_messages"));
 }
 
 TEST(Sqs, ReceivesStopAtTheInFlightLimit) {
