@@ -104,7 +104,9 @@ class Assembly {
     log_.message.resize(rows_.count);
     log_.is_first.resize(rows_.count);
     first_rows_.clear();
+    first_rows_.reserve(rows_.count);
     for (Id row = 0; row < rows_.count; ++row) {
+      if (row + 16 < rows_.count) numbering.expect(identity(row + 16));
       log_.message[row] = numbering.number(identity(row));
       log_.is_first[row] = numbering.size() > first_rows_.size();
       if (log_.is_first[row]) first_rows_.push_back(row);

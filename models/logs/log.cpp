@@ -7,7 +7,8 @@ namespace {
 
 /// `part` may be `log` itself.
 void copy_rows(const Log& log, const std::vector<Id>& rows, Log& part) {
-  for (const auto column : {&Log::place, &Log::counter, &Log::sent, &Log::published, &Log::received, &Log::finished})
+  for (const auto column :
+       {&Log::place, &Log::counter, &Log::sent, &Log::patchy_sent, &Log::published, &Log::received, &Log::finished})
     part.*column = cells_at(log.*column, rows);
   for (const auto column : {&Log::message, &Log::key, &Log::source, &Log::size})
     part.*column = cells_at(log.*column, rows);

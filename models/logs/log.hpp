@@ -31,6 +31,8 @@ struct Log {
 
   /// Where each source or key counts for itself, its sequence numbers from 0 up; order within it follows these.
   std::vector<std::int64_t> counter;
+  /// Send times of which some are `not_logged`. They serve for latency and waits alone, and `send_times` is empty.
+  std::vector<Time> patchy_sent;
   std::vector<Cause> cause;  ///< Only a trace has them.
 
   /// Whether places are sequence numbers, so that a hole is a message that did not come. Else they are ranks.

@@ -38,6 +38,10 @@ class Differences {
   LatencyMetrics rest_;
 };
 
+const std::vector<Time>& known_send_times(const Log& log) {
+  return log.patchy_sent.empty() ? log.send_times() : log.patchy_sent;
+}
+
 Arrival arrival_at(const Log& log, const std::vector<std::int64_t>& order, std::size_t row) {
   const std::vector<Time>& sent = log.send_times();
   return {order[row], sent.empty() ? 0 : sent[row], log.key.empty() ? 0 : log.key[row],
@@ -56,13 +60,13 @@ void report_counts(const Log& log, Row& row) {
   row.add("delivered", delivered);
   row.add("duplicates", log.shows_duplicates ? static_cast<double>(std::ssize(log.place) - delivered) : undefined);
 
-  const std::vector<Time>& times = log.send_times().empty() ? log.received : log.send_times();
+  const std::vector<Time>& times = known_send_times(log).empty() ? log.received : known_send_times(log);
   Time first = never;
   Time last = -never;
   std::int64_t first_place = never;
   std::int64_t last_place = 0;
   for (std::size_t index = 0; index < times.size(); ++index) {
-    if (!log.is_first[index]) continue;
+    if (!log.is_first[index] || times[index] == not_logged) continue;
     first = std::min(first, times[index]);
     last = std::max(last, times[index]);
     first_place = std::min(first_place, log.place[index]);
@@ -75,6 +79,7 @@ void report_counts(const Log& log, Row& row) {
 void measure_order(const Log& log, Observation& result) {
   OrderMetrics order;
   OrderMetrics counted;
+  OrderMetrics patchy;
   Tally tally;
   tally.keep_history();
   for (std::size_t row = 0; row < log.num_deliveries(); ++row) {
@@ -82,6 +87,7 @@ void measure_order(const Log& log, Observation& result) {
     if (!log.is_first[row]) continue;
     order.add(arrival_at(log, log.place, row));
     if (!log.counter.empty()) counted.add(arrival_at(log, log.counter, row));
+    if (!log.patchy_sent.empty() && log.patchy_sent[row] != not_logged) patchy.add({0, log.patchy_sent[row], 0, 0});
   }
   Row all;
   order.report_shares(all);
@@ -89,20 +95,23 @@ void measure_order(const Log& log, Observation& result) {
   order.report_waits(all);
   Row own;
   counted.report_shares(own);
-  const bool has_send_times = !log.send_times().empty();
+  const OrderMetrics& timed = log.patchy_sent.empty() ? order : patchy;
+  timed.report_waits(own);
+  const bool has_send_times = !known_send_times(log).empty();
   for (const auto& [name, value] : all.cells()) {
     const bool is_of_keys = name == "key_reordered_pct";
     const bool is_of_sources = name == "source_reordered_pct";
-    const bool has_own =
-        log.counts_per_key != log.counts_per_source && (log.counts_per_key ? is_of_keys : is_of_sources);
+    const bool has_own = name.starts_with("watermark") ? has_send_times
+                                                       : log.counts_per_key != log.counts_per_source &&
+                                                             (log.counts_per_key ? is_of_keys : is_of_sources);
     const bool is_unknown = !log.has_overall_order() || (is_of_keys && log.key.empty()) ||
-                            (is_of_sources && log.source.empty()) || (name.starts_with("watermark") && !has_send_times);
+                            (is_of_sources && log.source.empty()) || name.starts_with("watermark");
     result.figures.add(name, has_own ? own[name] : is_unknown ? undefined : value);
   }
   if (!log.has_overall_order()) return;
   result.history = tally.history();
   append_bins(result.details["lateness"], result.name, order.lateness(), "lateness", 1);
-  if (has_send_times) append_bins(result.details["waits"], result.name, order.watermark(), "wait_ms", 1e6);
+  if (has_send_times) append_bins(result.details["waits"], result.name, timed.watermark(), "wait_ms", 1e6);
   if (order.count() < 1000) {
     result.caveats.push_back(
         {"few", text("with {} messages, the 99.9th percentiles are the largest values seen", order.count())});
@@ -110,11 +119,11 @@ void measure_order(const Log& log, Observation& result) {
 }
 
 void measure_delays(const Log& log, Observation& result) {
-  const std::vector<Time>& sent = log.send_times();
+  const std::vector<Time>& sent = known_send_times(log);
   Differences latency;
   Differences service;
   for (std::size_t row = 0; row < log.received.size(); ++row) {
-    if (log.is_first[row] && !sent.empty()) latency.add(log.received[row] - sent[row]);
+    if (log.is_first[row] && !sent.empty() && sent[row] != not_logged) latency.add(log.received[row] - sent[row]);
     if (!log.finished.empty() && log.finished[row] != not_logged) service.add(log.finished[row] - log.received[row]);
   }
   Row& figures = result.figures;

@@ -17,9 +17,14 @@ class Numbering {
 
   Id number(std::uint64_t value) {
     if (const Id known = slot_of(value); known != no_id) return known;
-    if (values_.size() > slots_.size() / 4 * 3) grow();
+    // A small table can afford to be sparse, which saves mispredicted probes.
+    if (values_.size() > (slots_.size() < 1 << 18 ? slots_.size() / 8 : slots_.size() / 4 * 3)) grow();
     values_.push_back(value);
     return slot_of(value) = size() - 1;
+  }
+  /// Fetches the value's slot into the cache, ahead of `number`.
+  void expect(std::uint64_t value) const {
+    __builtin_prefetch(&slots_[(scramble(value >> 4) + (value & 15)) & (slots_.size() - 1)]);
   }
   Id size() const { return static_cast<Id>(values_.size()); }
 

@@ -219,7 +219,7 @@ void LogReader::add_row(std::span<Cell> cells) {
     }
   }
   if (++num_rows_ > max_rows) refuse("{}: a log has at most 100 million rows; export a shorter time", path_);
-  Rows& rows = group_of(cells).rows;
+  Rows& rows = groups_.size() == 1 && group_labels_.numbering.size() == 0 ? groups_[0].rows : group_of(cells).rows;
   for (std::size_t index = 0; index < fields_.size(); ++index) {
     Field& field = fields_[index];
     store(field, cells[index], rows);
@@ -232,10 +232,11 @@ void LogReader::add_row(std::span<Cell> cells) {
   ++rows.count;
 }
 
-/// A column with nothing in it is dropped. Send times with holes are too, if something else gives the order.
+/// A column with nothing in it is dropped. Send times may have holes if something else gives the order.
 void LogReader::settle_blanks(Analysis& analysis) {
   const auto is_whole = [&](Role role) { return find(role) != nullptr && find(role)->num_blank == 0; };
   const bool has_order = is_whole(Role::sequence) || is_whole(Role::sent) || is_whole(Role::published);
+  bool has_send_times = is_whole(Role::sent) || is_whole(Role::published);
   std::vector<Field> kept;
   for (const Field& field : fields_) {
     const bool is_send_time = field.role == Role::sent || field.role == Role::published;
@@ -248,13 +249,18 @@ void LogReader::settle_blanks(Analysis& analysis) {
     }
     const bool is_dropped = field.num_filled == 0 || (has_holes && is_spare);
     if (!is_dropped) kept.push_back(field);
+    const bool is_patchy = is_dropped && field.num_filled > 0 && !has_send_times;
+    has_send_times |= is_send_time && field.num_filled > 0;
+    if (is_patchy) analysis.columns.set(name_of(field.role), field.name);
     if (is_dropped && field.role <= Role::id) {
-      analysis.caveats.push_back({field.name, text("{} is empty in {} of {} rows, so it is not used", field.name,
-                                                   field.num_blank, num_rows_)});
+      analysis.caveats.push_back(
+          {field.name, text("{} is empty in {} of {} rows, so {}", field.name, field.num_blank, num_rows_,
+                            is_patchy ? "latency and waits are those of the rest" : "it is not used")});
     }
     for (Group& group : groups_) {
       Rows& rows = group.rows;
       if (is_dropped) {
+        if (is_patchy) rows.log.patchy_sent = std::move(times_of(rows.log, field.role));
         if (is_time(field.role)) times_of(rows.log, field.role) = std::vector<Time>();
         if (field.role == Role::id) rows.id = std::vector<std::uint64_t>();
         if (field.role == Role::key) rows.log.key = std::vector<Id>();

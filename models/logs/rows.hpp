@@ -19,7 +19,8 @@ struct Rows {
 
   template <class Change>
   void for_each_column(Change change) {
-    for (auto* column : {&number, &log.sent, &log.published, &log.received, &log.finished}) change(*column);
+    for (auto* column : {&number, &log.sent, &log.patchy_sent, &log.published, &log.received, &log.finished})
+      change(*column);
     for (auto* column : {&log.key, &log.source, &log.size}) change(*column);
     change(id);
     change(log.cause);

@@ -164,6 +164,24 @@ def test_a_message_with_no_receive_time_is_lost():
     assert log.runs[["published", "delivered", "lost"]].values.tolist() == [[4, 3, 1]]
 
 
+def test_a_hole_in_the_send_times_costs_only_that_row():
+    columns = {"seq": [1, 3, 2, 4], "sent_ms": [10, 30, 20, None], "received_ms": [15, 35, 40, 45]}
+    run = figures(columns)
+    assert (run.delivered, run.reordered_pct, run.latency_mean_ms) == (4, 25, 10)
+    assert run.watermark_p99_ms == pytest.approx(10, rel=0.004)
+    with pytest.raises(lc.InputError, match="data row 4: sent_ms is empty"):
+        figures(columns, sent="sent_ms")
+    assert figures(columns, sent="sent_ms", bad_rows="skip").delivered == 3
+
+
+def test_handlers_run_on_a_log():
+    def wrong_states(*handlers):
+        return lc.analyze(frame, settings={"consumer.handlers": handlers}).runs.wrong_states[0]
+
+    frame = pd.DataFrame({"seq": [1, 3, 2], "received_ms": [10, 20, 30]})
+    assert (wrong_states("apply"), wrong_states("resequence", "apply")) == (1, 0)
+
+
 def test_clock_skew_keeps_its_sign():
     log = lc.analyze(pd.DataFrame({"sent_ms": [10, 20, 30], "received_ms": [8, 19, 36]}))
     run = log.runs.iloc[0]

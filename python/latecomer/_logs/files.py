@@ -75,4 +75,5 @@ def open_source(file: File, context: Context) -> Source | str | None:
             return head + rest
     if re.fullmatch(r"\s*(\[\s*\]\s*)?", head) and len(head) < 65536:
         return None
-    return Json(file, context) if re.match(r"\s*(\[\s*)?\{", head) else Delimited(file, context)
+    is_json = re.match(r"\s*(\[\s*)?\{", head) or re.match(r'(.*\n){1,3}\{".*\}\s*\n', head)
+    return Json(file, context) if is_json else Delimited(file, context)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from latecomer._core import InputError
 from latecomer._frames import to_frame
@@ -12,6 +12,7 @@ from latecomer._scenario import Scenario, ScenarioLike, load
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from latecomer._core.logs import Analysis
 
@@ -85,6 +86,14 @@ class Log:
         if self.waits.empty:
             raise InputError("a wait needs send times; name them with sent= or published=")
         return pd.Timedelta(round(1e6 * self.waits["wait_ms"][self.waits["cumulative_share"] >= share].iloc[0]))
+
+    def plot(self, **options: Any) -> Axes:
+        """Draw the share of messages caught against the wait; with no send times, the lateness or the history."""
+        from latecomer import plots
+
+        if not self.waits.empty:
+            return plots.waits(self, **options)
+        return plots.history(self, **options) if self.lateness.empty else plots.lateness(self, **options)
 
     def replay(self, scenario: ScenarioLike = "pubsub-push") -> Scenario:
         """Return the scenario with its publisher sending what the log's did: the same times, keys and sources."""

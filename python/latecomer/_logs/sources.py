@@ -231,7 +231,7 @@ class Json(Source):
             with file.open_text(context.encoding) as stream, open(self._file.path, "w", encoding="utf-8") as out:
                 shutil.copyfileobj(stream, out)
         with self._file.open_text(None) as stream:
-            has_lines = re.fullmatch(r"\{.*\}\s*", stream.read(MAX_LINE_BYTES).lstrip().partition("\n")[0])
+            has_lines = re.search(r"^\{.*\}\s*$", stream.read(MAX_LINE_BYTES), re.MULTILINE)
         # A line that is not JSON then becomes an empty row, which the core counts.
         skips = has_lines and context.skips_bad_rows
         self._options = "format='newline_delimited', ignore_errors=true" if skips else "format='auto'"
@@ -239,9 +239,9 @@ class Json(Source):
     def sample(self) -> list[dict[str, object]]:
         """Return the first objects, whose members are then the columns."""
         query = f"FROM read_json_objects({self._file.text_arguments}, {self._options}) LIMIT {SAMPLE_ROWS}"
-        values = [
-            json.loads(written or "null", parse_int=str) for (written,) in self._context.database.sql(query).fetchall()
-        ]
+        # DuckDB is more lenient than Python, so it writes each object out again.
+        objects = self._context.database.sql(f"SELECT json(json) {query}").fetchall()
+        values = [json.loads(written or "null", parse_int=str) for (written,) in objects]
         rows = [value for value in values if isinstance(value, dict)]
         self.columns = list(dict.fromkeys(name for row in rows for name in row))
         return rows
