@@ -48,7 +48,8 @@ def analyze(path: Path, cap: int | None = None) -> None:
         _, status, usage = os.wait4(child.pid, 0)
     print(
         f"{path.name:17} {time.perf_counter() - start:5.1f} s  {usage.ru_utime + usage.ru_stime:5.1f} s of CPU"
-        f"  {usage.ru_maxrss / 1e3:4.0f} MB  exit {os.waitstatus_to_exitcode(status)}  {message[:90] if status else ''}",
+        f"  {usage.ru_maxrss / 1e3:4.0f} MB  exit {os.waitstatus_to_exitcode(status)}",
+        message[:90] if status else "",
         flush=True,
     )
 

@@ -172,8 +172,25 @@ class Assembly {
     if (best.second != tried) count_within(best.second);
   }
 
+  /// Copies that were each given a new number, as a relay does, can be told only by their ids.
+  bool copies_are_renumbered() {
+    if (!options_.trusts_ids || rows_.id.empty() || rows_.number.empty()) return false;
+    number_messages([&](Id row) { return rows_.id[row]; });
+    const Id count = count_conflicts(rows_.number);
+    if (count > 0)
+      caveat("renumbered",
+             text("{} rows repeat an id under another sequence number, and count as duplicates; gaps are not counted",
+                  count));
+    return count > 0;
+  }
+
   void identify() {
     log_.shows_duplicates = !rows_.number.empty() || !rows_.id.empty();
+    if (copies_are_renumbered()) {
+      release(rows_.id);
+      if (!log_.send_times().empty()) release(rows_.number);
+      return;
+    }
     if (!rows_.number.empty()) {
       find_scope();
       // A retried publish has a new id, but not a new send time; and it is rare.

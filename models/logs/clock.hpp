@@ -47,6 +47,8 @@ class Clock {
   bool assumes_seconds() const { return form_ == Form::elapsed && unit_ == 0; }
   /// Whether some times named no zone and were taken as UTC, and whether some were at another offset.
   bool assumes_utc() const { return assumes_utc_; }
+  /// Whether its dates need no zone.
+  bool has_instants() const { return form_ == Form::dated && !assumes_utc_; }
   bool has_other_offsets() const { return has_other_offsets_; }
 
  private:

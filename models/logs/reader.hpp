@@ -82,6 +82,10 @@ class LogReader {
     std::string first;
   };
 
+  static bool is_time(Role role) { return role >= Role::sent && role <= Role::finished; }
+  static const std::string& name_of(Role role);
+  static std::vector<Time>& times_of(Log& log, Role role);
+
   void start();
   Field* find(Role role);
   std::string where() const;

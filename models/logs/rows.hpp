@@ -36,6 +36,8 @@ struct AssemblyOptions {
   /// A trace's holes may be messages that were filtered or dead-lettered.
   bool is_trace = false;
   std::optional<Wide> first{};  ///< The number of the first message sent, if that is known.
+  /// Whether the ids are known to be those of messages, and not, say, of the things that they are about.
+  bool trusts_ids = false;
   /// Only the column's place in the log suggested that it holds receive times; its name did not say.
   std::string guessed_received;
   bool is_newest_first = false;  ///< For a log with no receive times.

@@ -188,6 +188,11 @@ std::vector<Observation> parse_counts(const std::vector<std::string>& header,
     const std::vector<std::string>& cells = rows[row];
     const auto is_empty = [](const std::string& cell) { return stripped(cell).empty(); };
     if (std::all_of(cells.begin(), cells.end(), is_empty) || cells[0].starts_with('#')) continue;
+    if (!runs.empty() &&
+        contains({"total", "totals", "grand total", "sum", "mean", "average"}, lower_case(stripped(cells[0])))) {
+      runs.back().caveats.push_back({"totals", text("the row after it, \"{}\", is no run and was skipped", cells[0])});
+      continue;
+    }
     runs.push_back(read_counted_run(header, cells, spelling, text("{}, data row {}", origin, row + 1)));
   }
   if (runs.empty()) refuse("{}: there are no rows to analyze", origin);

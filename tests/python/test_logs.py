@@ -54,7 +54,12 @@ def test_a_state_dump(tmp_path):
 
 
 def test_a_table_of_counts():
-    counts = {"Run": ["a", "b"], "duration_s": [10, 20], "received": [200, 400], "out_of_order": [10, None]}
+    counts = {
+        "Run": ["a", "b", "Total"],
+        "duration_s": [10, 20, 30],
+        "received": [200, 400, 600],
+        "out_of_order": [10, None, 10],
+    }
     log = lc.analyze(pd.DataFrame(counts))
     assert log.runs.achieved_rate.tolist() == [20, 20]
     assert log["a"].runs.out_of_order_pct[0] == 5
@@ -137,6 +142,12 @@ def test_one_odd_row_does_not_make_each_key_count_for_itself():
 
 def test_loss_at_the_start_counts_if_the_first_number_is_known():
     assert [figures({"seq": [3, 4, 6]}, first=first).lost for first in (None, 1)] == [1, 3]
+
+
+def test_duplicates_by_id_or_by_number():
+    assert figures({"seq": [1, 2, 2, 3], "message_id": list("abcd")}).duplicates == 1
+    assert figures({"seq": [1, 2, 3, 4], "message_id": list("abac")}).duplicates == 1
+    assert figures({"seq": [1, 2, 3, 4], "id": list("abac")}).duplicates == 0
 
 
 def test_a_counter_that_restarts_makes_no_duplicates():

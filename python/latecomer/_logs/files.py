@@ -10,7 +10,8 @@ import sys
 from contextlib import nullcontext
 
 from latecomer._core import InputError
-from latecomer._logs.sources import Context, Delimited, File, Json, Parquet, Source
+from latecomer._logs.sources import Context, File, Parquet, Source
+from latecomer._logs.text_sources import Delimited, Json
 
 MAX_FILE_BYTES = 50 * 10**9
 MAX_DUMP_BYTES = 20 * 10**6

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 from latecomer._core import InputError, logs
 from latecomer._logs.columns import ROLES, TIME_ROLES, Field, choose, fields_in, is_table_of_counts, words_of
 from latecomer._logs.files import expand, local_file, open_source
-from latecomer._logs.sources import CellType, Context, Delimited, Frame, Source, literal
+from latecomer._logs.sources import CellType, Context, Frame, Source, literal
+from latecomer._logs.text_sources import Delimited
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
@@ -203,6 +204,7 @@ class Reading:
             "decimal": "" if isinstance(first, Delimited) else ".",
             "is_trace": choice.is_trace,
             "first": "1" if choice.is_trace else "",
+            "trusts_ids": "id" in given or ("id" in choice.fields and choice.fields["id"].meaning != "id"),
             "guessed_received": choice.guessed_received,
             "numbered_per": choice.numbered_per,
             **options,
