@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "models/handlers/logged.hpp"
 #include "models/logs/reader.hpp"
 #include "models/observe/rfc_metrics.hpp"
 #include "sim/base/error.hpp"
@@ -15,6 +16,8 @@ Extras::Extras(const Overrides& settings) {
     if (!contains({"metrics", "displacement_threshold", "buffer_threshold"}, setting.path))
       refuse("{} has no effect on a log; the settings that do are those of metrics and handlers", setting.path);
   }
+  // Bad settings are refused before any file is read.
+  Scenario::load("ideal", handling);
 }
 
 /// A column with nothing in it is dropped. Send times may have holes if something else gives the order.
@@ -147,6 +150,7 @@ void LogReader::finish(Analysis& analysis, const Extras& extras) {
     Observation assembled = assemble(std::move(group.rows), full_name, options);
     if (assembled.log->num_deliveries() == 0) continue;
     Observation observation = measure(assembled.log, full_name, extras.rfc);
+    apply_handlers(*observation.log, extras.handling, observation.figures, observation.caveats);
     observation.conditions = group.conditions;
     if (groups_.size() == 1) observation.conditions.erase("group");
     observation.details.merge(assembled.details);

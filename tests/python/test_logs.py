@@ -190,7 +190,7 @@ def test_handlers_run_on_a_log():
         return lc.analyze(frame, settings={"consumer.handlers": handlers}).runs.wrong_states[0]
 
     frame = pd.DataFrame({"seq": [1, 3, 2], "received_ms": [10, 20, 30]})
-    assert (wrong_states("apply"), wrong_states("resequence", "apply")) == (1, 0)
+    assert (wrong_states("deduplicate"), wrong_states("deduplicate", "resequence")) == (1, 0)
 
 
 def test_clock_skew_keeps_its_sign():

@@ -9,10 +9,6 @@
 #include "sim/base/files.hpp"
 #include "sim/base/text.hpp"
 
-#ifndef LATECOMER_TEST_DATA
-#define LATECOMER_TEST_DATA "tests/data"
-#endif
-
 namespace latecomer {
 namespace {
 
@@ -96,14 +92,18 @@ class Walk {
       discontinuities.insert(place - static_cast<std::size_t>(verdict.extent));
       ++extents[verdict.extent];
     }
+    const auto sum_of_gaps = [&] {
+      std::int64_t sum = 0;
+      for (const Histogram::Bin& bin : metrics.gaps().histogram().bins()) sum += std::llround(bin.value) * bin.count;
+      return sum;
+    };
     results_["gap"].resize(arrivals_.size());
     for (const std::size_t place : discontinuities) {
       add("discontinuity_indexes", place + 1);
       add("discontinuity_seqs", arrivals_[place]);
-      const double before = metrics.gaps().histogram().count() > 0 ? metrics.gaps().mean() : 0;
-      EXPECT_EQ(before, 0) << "no example has more than one gap";
+      const std::int64_t before = sum_of_gaps();
       metrics.close_below(arrivals_[place] - 1);
-      if (metrics.gaps().histogram().count() > 0) results_["gap"][place] = std::llround(metrics.gaps().max() * 1000);
+      results_["gap"][place] = 1000 * (sum_of_gaps() - before);
     }
     for (int extent = 1; extent <= 7; ++extent) {
       for (const int number : {extent, extents[extent]}) add("extent_histogram", number);
