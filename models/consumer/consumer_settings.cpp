@@ -39,10 +39,13 @@ void register_consumer(Catalog& catalog) {
       .one_of({"fixed"});
   consumer.add("cold_start", Type::delay, "0s", Basis::off,
                "How long a new instance takes to be ready. The first `instances` are warm.");
-  consumer.add("vcpus", Type::number, "unlimited", Basis::off, "The cores of one instance, which its handlers share.")
+  consumer
+      .add("vcpus", Type::number, "unlimited", Basis::off,
+           "The cores of one instance, which its handlers share. Unless it is set, a function's follow its memory.")
       .range(1e-3, 1e4)
       .or_unlimited();
-  consumer.add("memory", Type::bytes, "512MiB", Basis::example, "The memory of one instance. It affects only the cost.")
+  consumer
+      .add("memory", Type::bytes, "512MiB", Basis::example, "The memory of one instance. Handlers never run out of it.")
       .positive();
 
   const Declarations pushed = consumer.for_brokers({"pubsub"});

@@ -1,6 +1,7 @@
 #include <queue>
 
 #include "models/consumer/per_consumer.hpp"
+#include "models/consumer/platforms/cloud_functions.hpp"
 #include "models/scenario/catalog.hpp"
 
 namespace latecomer {
@@ -19,7 +20,7 @@ class Cpu final : public Step {
   Cpu(Consumer& consumer, Computing& computing)
       : Step(consumer),
         run_(consumer.run()),
-        vcpus_(consumer.section().number("vcpus")),
+        vcpus_(vcpus_of(consumer.section())),
         demand_(consumer.draws().sampler("cpu_time")),
         is_computing_(computing.by_delivery),
         check_(run_.scheduler.bind<&Cpu::check>(this)) {

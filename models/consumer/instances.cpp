@@ -110,7 +110,7 @@ void Consumer::drop_waiting(Id id) {
 /// The work on the delivery is lost.
 void Consumer::orphan(Id id) {
   Delivery& delivery = run_.deliveries[id];
-  delivery.orphaned = true;
+  if (std::exchange(delivery.orphaned, true)) return;
   if (delivery.place == Delivery::Place::running) {
     end_metered(id);
     subscription_.ledger().finished(id, message_of(id), true);

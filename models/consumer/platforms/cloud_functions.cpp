@@ -1,3 +1,5 @@
+#include "models/consumer/platforms/cloud_functions.hpp"
+
 #include "models/consumer/platforms/on_demand.hpp"
 
 namespace latecomer {
@@ -43,6 +45,16 @@ class CloudFunctions final : public OnDemandPlatform {
 };
 
 }  // namespace
+
+double vcpus_of(const Section& consumer) {
+  if (consumer.text("platform") != CloudFunctions::name || !consumer.value("vcpus").is_inherited())
+    return consumer.number("vcpus");
+  const double mebibytes = consumer.number("memory") / 0x1p20;
+  for (const auto& [size, vcpus] : {std::pair{128, 0.083}, {256, 0.167}, {512, 0.333}, {1024, 0.583}, {2048, 1.0}}) {
+    if (mebibytes <= size) return vcpus;
+  }
+  return 2;
+}
 
 void register_cloud_functions(Catalog& catalog) {
   add_platform<CloudFunctions>(catalog);

@@ -33,7 +33,7 @@ double Trailing::rate(Time now, double total) {
 
 namespace {
 
-/// What a setting would be on a platform to which it does not apply.
+/// The setting's value, or its fallback on a platform to which it does not apply.
 double applied(const Section& consumer, std::string_view name) {
   const Catalog& catalog = Catalog::get();
   const Setting& setting =
@@ -65,9 +65,10 @@ Platform::Platform(Consumer& consumer)
       interval_(section_.time("scaling.interval")),
       wanted_(min_instances_),
       idle_timeout_(from_seconds(applied(section_, "idle_timeout"))),
-      start_gap_(from_seconds(1 / section_.number("scaling.ramp"))),
+      start_gap_(from_seconds(1 / applied(section_, "scaling.ramp"))),
       last_activity_(consumer.subscription().section().time("created_at")),
-      mean_cold_start_(section_.distribution("cold_start").mean() / second),
+      longest_useful_wait_(
+          std::min(section_.distribution("cold_start").mean() / second, section_.number("pending_timeout"))),
       reaction_due_(run_.scheduler.bind<&Platform::on_reaction_due>(this)),
       idle_check_(run_.scheduler.bind<&Platform::check_idle>(this)),
       ticker_(run_.scheduler, interval_, 0, [this] { return tick(); }) {
@@ -79,9 +80,13 @@ Platform::Platform(Consumer& consumer)
 }
 
 void Platform::on_demand() {
+  const std::int64_t num_rejected = consumer_.subscription().ledger().num_rejected();
+  const bool has_rejected = std::exchange(num_rejected_, num_rejected) != num_rejected;
   if (consumer_.is_out()) return;
   wake();
   grow_to(wanted_);
+  // A request that could not wait is demand too, and may be the only sign of it.
+  if (has_rejected && starts_on_request()) start_for(consumer_.num_waiting() + 1);
   react();
 }
 
@@ -141,7 +146,7 @@ bool Platform::is_starting_faster() const {
   const double num_finished = static_cast<double>(consumer_.num_starts()) - running.level();
   if (consumer_.num_ready() == 0 || num_finished <= 0) return true;
   const double mean_run = running.area_until(run_.now()) / num_finished;
-  return consumer_.num_waiting() * mean_run / (consumer_.num_ready() * concurrency_) > mean_cold_start_;
+  return consumer_.num_waiting() * mean_run / (consumer_.num_ready() * concurrency_) > longest_useful_wait_;
 }
 
 void Platform::want_at_least(Id count) {

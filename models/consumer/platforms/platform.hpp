@@ -100,7 +100,7 @@ class Platform : public Scaler, public Observer {
   void grow_to(double count);
   /// Starts instances for those of `num_requests` that the ones already starting will not take.
   void start_for(Id num_requests);
-  /// Whether the last request in the queue would get a new instance before its turn came.
+  /// Whether the last request in the queue would get a new instance, or a 429, before its turn came.
   bool is_starting_faster() const;
 
   Consumer& consumer_;
@@ -128,7 +128,8 @@ class Platform : public Scaler, public Observer {
   Time next_start_ = 0;
   Time next_reaction_ = never;
   Time last_activity_;
-  double mean_cold_start_;
+  double longest_useful_wait_;  ///< In seconds: beyond it, a request gets a new instance sooner, or a 429.
+  std::int64_t num_rejected_ = 0;
   DenseMap<Idleness> idleness_;
   Action reaction_due_;
   Action idle_check_;
