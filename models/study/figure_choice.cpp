@@ -10,10 +10,24 @@ namespace {
 constexpr double high_rate = 1000;
 
 const std::vector<std::string> always_shown = {"published", "acked", "duplicates", "lost", "pending"};
-const std::vector<std::string> fine_points = {"source_reordered_pct", "out_of_*",        "late_*_pct", "lateness_p99*",
-                                              "watermark_p999_ms",    "latency_mean_ms", "delivered",  "handler_runs",
-                                              "last_ack_s",           "duplicates_*",    "lost_*",     "instances_mean",
-                                              "cost_*_month_usd"};
+const std::vector<std::string> fine_points = {"source_reordered_pct",
+                                              "out_of_*",
+                                              "late_*_pct",
+                                              "lateness_p99*",
+                                              "watermark_p999_ms",
+                                              "latency_mean_ms",
+                                              "delivered",
+                                              "handler_runs",
+                                              "last_ack_s",
+                                              "duplicates_*",
+                                              "lost_*",
+                                              "instances_mean",
+                                              "cost_*_month_usd",
+                                              "wrong_states",
+                                              "handler_failures",
+                                              "handler_dropped",
+                                              "handler_late",
+                                              "added_latency_mean_ms"};
 
 struct Heading {
   const char* title;
@@ -27,7 +41,8 @@ const Heading headings[] = {
     {"Load", {"throughput", "backlog_*", "instances_*", "handler_runs", "last_ack_s", "cold_start*", "downstream_*"}},
     {"End to end", {"end_to_end_*"}},
     {"Cost", {"cost_*"}},
-    {"Handlers and the rest", {"*"}}};
+    {"Handlers", {"wrong_states*", "handler_*", "replayed_*", "added_latency_*", "applied_latency_*"}},
+    {"Other", {"*"}}};
 
 bool matches(std::string_view name, std::string_view pattern) {
   const std::size_t star = pattern.find('*');
@@ -74,6 +89,7 @@ std::vector<std::string> match_figures(const SweepResult& result, const std::vec
 FigureChoice choose_figures(const SweepResult& result, const std::vector<std::string>& patterns, bool is_brief) {
   if (!patterns.empty()) return {{{"", match_figures(result, patterns)}}, {}};
   FigureChoice choice{{{"", leading_figures(result.runs)}}, {}};
+  choice.groups[0].names.insert(choice.groups[0].names.begin(), {"wrong_states_pct", "added_latency_p99_ms"});
   std::erase_if(choice.groups[0].names, [&](const std::string& name) { return result.runs.find(name) == nullptr; });
   std::vector<std::string> placed = choice.groups[0].names;
   for (const Heading& heading : headings) {

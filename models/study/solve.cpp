@@ -8,6 +8,10 @@ namespace latecomer {
 namespace {
 
 constexpr std::size_t max_unknowns = 6;
+// Unless the user chose their number, cheap runs are multiplied until a boundary's interval is this narrow.
+constexpr double wanted_width = 0.2;
+constexpr int most_replications = 1280;
+constexpr double cheap_messages = 2e6;
 
 class Solver {
  public:
@@ -25,6 +29,10 @@ class Solver {
 
   StudyResult run() {
     finding_ = objective_.empty() ? find_boundary(search_) : find_best(search_);
+    while (needs_more_replications()) {
+      search_.replications *= 4;
+      finding_ = find_boundary(search_);
+    }
     const std::size_t point = points_.at(finding_.answer);
     if (!finding_.trial.is_defined) refuse_undefined(runner_.runs(point)[0]);
     const PointLabels labels = label_points(plan_, execution_);
@@ -59,7 +67,8 @@ class Solver {
     if (objective_.empty() && (unknowns_.size() > 1 || !search_.ladders[0].is_ordered))
       refuse("several settings or choices have no one boundary; name a figure or a setting to minimize or maximize");
     Node& request = result_.study.request;
-    request.set("command", "solve").set("replications", plan_.replications);
+    request.set("command", "solve");
+    if (given.find("replications") != nullptr) request.set("replications", plan_.replications);
     request.set("for", unknowns).set("targets", Node::list(targets));
     if (!objective_.empty()) request.set(maximizes_ ? "maximize" : "minimize", objective_);
   }
@@ -158,6 +167,22 @@ class Solver {
   std::pair<std::optional<std::size_t>, std::optional<std::size_t>> interval() const {
     return finding_.is_highest ? std::pair(finding_.safe_rung, finding_.hopeful_rung)
                                : std::pair(finding_.hopeful_rung, finding_.safe_rung);
+  }
+
+  bool needs_more_replications() const {
+    const bool is_fixed = result_.study.request.find("replications") != nullptr;
+    if (is_fixed || !is_boundary() || search_.replications >= most_replications) return false;
+    const std::vector<double>& numbers = unknowns_[0].numbers;
+    const auto [low, high] = interval();
+    if (low && high && numbers[*high] - numbers[*low] <= wanted_width * std::abs(numbers[*high])) return false;
+    double num_messages = 0;
+    for (std::size_t point = 0; point < runner_.num_points(); ++point) {
+      for (const RunOutcome& run : runner_.runs(point)) {
+        run.for_each("published", [&](std::size_t, double count) { num_messages += count; });
+        run.for_each("duplicates", [&](std::size_t, double count) { num_messages += count; });
+      }
+    }
+    return num_messages < cheap_messages;
   }
 
   std::string describe_answer() const {

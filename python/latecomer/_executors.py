@@ -93,7 +93,7 @@ def connect(address: str | None) -> Iterator[Executor | None]:
         return
     try:
         from distributed import Client, KilledWorker
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
     except ImportError as error:
         raise InputError("--scheduler needs Dask: pip install 'latecomer[dask]'") from error
     open_client: Callable[..., Any] = Client

@@ -31,7 +31,7 @@ _LINES_REPORTED = 500
 _DATA_TAG = '<script type="application/json" id="latecomer-result">'
 _TITLES = {"run": "A simulated run", "sweep": "A sweep", "compare": "A comparison", "solve": "What to set"}
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 64em; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 78em; margin: 2em auto; padding: 0 1em }
 h1 { font-size: 1.6em } h2 { font-size: 1.15em; margin-top: 1.8em } img { max-width: 100% }
 table { border-collapse: collapse; margin: .8em 0; font-size: .9em; font-variant-numeric: tabular-nums }
 th, td { padding: .2em .7em; border-bottom: 1px solid #e2e2e2 } thead th { border-bottom: 1px solid #555 }

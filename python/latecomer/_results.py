@@ -115,7 +115,7 @@ class Result:
 
         if not self.varied and figure is None:
             return plots.waits(self, **options)
-        counts = self.runs[self.varied].nunique()
+        counts = self.runs[self.varied].nunique().to_numpy(dtype=float)
         is_map = len(counts) == 2 and counts.min() > 6 and counts.prod() <= len(self.summary) and "x" not in options
         return (plots.heatmap if is_map else plots.reordering)(self, figure or "reordered_pct", **options)
 

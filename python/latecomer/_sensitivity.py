@@ -102,7 +102,7 @@ def _responses(result: Result, metric: str, num_points: int) -> NDArray[Any]:
     rows = result.summary[result.summary["consumer"] == consumer] if consumer else result.summary
     if rows.empty or len(rows) % num_points:
         raise InputError(f"{metric} needs the same consumers at every point; name one, as in CONSUMER.{figure}")
-    values = rows[figure].to_numpy().reshape(num_points, -1).mean(axis=1)
+    values: NDArray[Any] = rows[figure].to_numpy().reshape(num_points, -1).mean(axis=1)
     if missing := sum(not math.isfinite(value) for value in values):
         reason = result.caveats[0] if "error" in rows else ""
         raise InputError(f"{metric} is undefined at {missing} of {num_points} points; narrow the ranges. {reason}")

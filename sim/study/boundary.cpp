@@ -9,6 +9,8 @@ namespace {
 
 constexpr double doubling = 0.6931471805599453;
 constexpr double boundary_resolution = 0.005;
+constexpr double interval_resolution = 0.1;
+constexpr double finest_count_step = 0.01;
 constexpr double window_resolution = 0.05;
 constexpr int num_scan_steps = 8;
 
@@ -126,7 +128,8 @@ class BoundarySearch {
     if (const auto change = nearest_change()) {
       return look_beyond(*change) || bisect(*change, boundary_resolution) ||
              complete(trial(*change).meets ? *change : *change + 1) ||
-             complete(trial(*change).meets ? *change + 1 : *change);
+             complete(trial(*change).meets ? *change + 1 : *change) || complete_interval(*change, false) ||
+             complete_interval(*change + 1, true);
     }
     if (widen()) return true;
     // Targets that pull opposite ways can leave a narrow window between the rungs tried.
@@ -151,19 +154,33 @@ class BoundarySearch {
     return {trial(place).meets ? Finding::Status::always_met : Finding::Status::never_met, {tried_[place]}, {}};
   }
 
-  /// Walks away from the boundary to the first sure verdict, and returns the rung at which verdicts become sure.
-  std::optional<std::size_t> first_sure_rung(std::size_t from, bool rises) const {
-    const bool meets = trial(from).meets;
-    const auto doubt = [&](std::size_t place) { return meets ? trial(place).worst_excess : -trial(place).best_excess; };
+  /// Walks away from one side of a boundary to the first verdict that is beyond the noise.
+  std::optional<std::size_t> first_sure_place(std::size_t from, bool rises) const {
     for (std::size_t place = from; place < tried_.size(); rises ? ++place : --place) {
-      if (!(meets ? trial(place).surely_meets() : trial(place).surely_misses())) continue;
-      if (place == from) return tried_[place];
-      const std::size_t inner = rises ? place - 1 : place + 1;
-      const double share = doubt(inner) / (doubt(inner) - doubt(place));
-      if (!(share > 0 && share < 1)) return tried_[place];
-      return ladder_.step(tried_[inner], share * (position(tried_[place]) - position(tried_[inner])));
+      if (trial(from).meets ? trial(place).surely_meets() : trial(place).surely_misses()) return place;
     }
     return std::nullopt;
+  }
+
+  /// An interval ends between two complete trials, near enough together for a straight line to join them.
+  bool complete_interval(std::size_t from, bool rises) {
+    const std::optional<std::size_t> place = first_sure_place(from, rises);
+    if (!place) return false;
+    return (*place != from && bisect(rises ? *place - 1 : *place, interval_resolution)) || complete(*place);
+  }
+
+  /// Where verdicts become sure, between the rungs tried.
+  std::optional<std::size_t> first_sure_rung(std::size_t from, bool rises) const {
+    const std::optional<std::size_t> sure = first_sure_place(from, rises);
+    if (!sure) return std::nullopt;
+    if (*sure == from) return tried_[from];
+    const auto doubt = [&](std::size_t place) {
+      return trial(from).meets ? trial(place).worst_excess : -trial(place).best_excess;
+    };
+    const std::size_t inner = rises ? *sure - 1 : *sure + 1;
+    const double share = doubt(inner) / (doubt(inner) - doubt(*sure));
+    if (!(share > 0 && share < 1)) return tried_[*sure];
+    return ladder_.step(tried_[inner], share * (position(tried_[*sure]) - position(tried_[inner])));
   }
 
   Finding describe_boundary(std::size_t change) const {
@@ -172,8 +189,11 @@ class BoundarySearch {
     const std::size_t outside = is_highest ? change + 1 : change;
     Finding finding{Finding::Status::found, {tried_[inside]}, {}, is_highest};
     finding.safe_rung = first_sure_rung(inside, !is_highest);
-    if (const auto missing = first_sure_rung(outside, is_highest))
-      finding.hopeful_rung = is_highest ? *missing - 1 : *missing + 1;
+    if (const auto missing = first_sure_rung(outside, is_highest)) {
+      // Between fine rungs lie values that may still meet the targets; between whole numbers there are none.
+      const std::size_t before = is_highest ? *missing - 1 : *missing + 1;
+      finding.hopeful_rung = std::abs(position(before) - position(*missing)) < finest_count_step ? *missing : before;
+    }
     for (auto [place, last] = defined_span(); place <= last; ++place) {
       const bool should_meet = (place <= change) == is_highest;
       if (should_meet ? trial(place).surely_misses() : trial(place).surely_meets())

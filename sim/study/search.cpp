@@ -6,7 +6,7 @@
 namespace latecomer {
 namespace {
 
-constexpr int screening_replications = 4;
+constexpr int least_screening_replications = 4;
 
 Trial judge(const std::vector<Target>& targets, std::vector<Estimate> figures) {
   Trial trial{std::move(figures)};
@@ -45,7 +45,7 @@ void Trials::screen(std::vector<Candidate> candidates) {
   std::sort(candidates.begin(), candidates.end());
   candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
   std::erase_if(candidates, [&](const Candidate& candidate) { return trials_.contains(candidate); });
-  measure(candidates, std::min(screening_replications, search_.replications));
+  measure(candidates, std::min(std::max(least_screening_replications, search_.replications / 5), search_.replications));
 }
 
 void Trials::measure(const std::vector<Candidate>& candidates, int replications) {

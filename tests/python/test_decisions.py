@@ -2,11 +2,10 @@ import io
 import math
 import sys
 
+import latecomer as lc
 import pandas as pd
 import pytest
 from studied import EXPONENTIAL, exact_rate_for
-
-import latecomer as lc
 
 SCENARIO = lc.Scenario.from_toml(EXPONENTIAL)
 QUEUE = SCENARIO.set({"publisher.rate": 100, "topic.latency": "0s", "consumer.service_time": "65ms"})
@@ -19,6 +18,14 @@ def test_solve_finds_the_rate_of_the_exact_formula_in_few_runs():
     # A grid with steps of 1%, over only the tenfold range that holds the answer.
     assert len(solution.runs) < 0.1 * 20 * math.log(10) / 0.01
     assert not any("monotonic" in caveat for caveat in solution.caveats)
+
+
+def test_solve_adds_replications_where_runs_are_short_and_noisy():
+    short = SCENARIO.set({"messages": 12})
+    fixed = lc.solve(short, "publisher.rate", "reordered_pct <= 1", replications=20)
+    free = lc.solve(short, "publisher.rate", "reordered_pct <= 1")
+    assert fixed.runs["replication"].max() == 19 < free.runs["replication"].max()
+    assert free.interval[0] >= 0.8 * free.interval[1]
 
 
 def test_the_csv_of_solve_is_one_row_from_the_command_and_from_python(cli, tmp_path):

@@ -1,13 +1,13 @@
 import io
 import json
+import shlex
 from html.parser import HTMLParser
 
+import latecomer as lc
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from studied import EXPONENTIAL
-
-import latecomer as lc
 
 SCENARIO = lc.Scenario.from_toml(EXPONENTIAL).set({"publisher.rate": 100})
 AWKWARD = "=1+</script><img src=x>$\\frac$"
@@ -103,7 +103,7 @@ def test_rerun_names_a_number_that_differs(cli, tmp_path):
 
 
 def test_the_command_draws_and_reports(cli, tmp_path):
-    sweep = "sweep ideal --vary publisher.rate=1,5 --replications 2".split()
+    sweep = shlex.split("sweep ideal --vary publisher.rate=1,5 --replications 2")
     assert ".png" in cli(*sweep, "--plot", "curve.txt", status=2).stderr
     cli(*sweep, "--plot", "curve.png", "--report", "report.html")
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")

@@ -2,6 +2,7 @@ import json
 import os
 import random
 import resource
+import shlex
 import shutil
 import signal
 import sqlite3
@@ -13,14 +14,13 @@ from contextlib import closing, suppress
 from multiprocessing import get_context
 from pathlib import Path
 
+import latecomer as lc
 import pytest
 from studied import EXPONENTIAL
 
-import latecomer as lc
-
 SCENARIO = lc.Scenario.from_toml(EXPONENTIAL)
 RATES = {"publisher.rate": [10, 50, 100]}
-SWEEP = "sweep s.toml --vary publisher.rate=10..100:10 --replications 8 --threads 1 --format csv".split()
+SWEEP = shlex.split("sweep s.toml --vary publisher.rate=10..100:10 --replications 8 --threads 1 --format csv")
 
 
 class CountingExecutor(ThreadPoolExecutor):
@@ -87,9 +87,9 @@ def test_a_killed_sweep_resumes_to_the_same_bytes(cli, tmp_path):
 
 
 def test_ctrl_c_prints_and_stores_what_has_finished(tmp_path):
-    arguments = "sweep ideal --vary messages=5,1e10 --replications 2 --threads 1 --store runs.db --format csv".split()
+    arguments = shlex.split("sweep ideal --vary messages=5,1e10 --replications 2 --threads 1 --store a.db --format csv")
     with start(tmp_path, *arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
-        wait_for_runs(process, tmp_path / "runs.db", 2)
+        wait_for_runs(process, tmp_path / "a.db", 2)
         process.send_signal(signal.SIGINT)
         printed, notes = process.communicate()
     assert (process.returncode, len(printed.splitlines())) == (130, 3)

@@ -2,15 +2,15 @@ import datetime
 import io
 import json
 import pickle
+import shlex
 import signal
 import threading
 
+import latecomer as lc
 import numpy as np
 import pandas as pd
 import pytest
 from studied import EXPONENTIAL
-
-import latecomer as lc
 
 SCENARIO = lc.Scenario.from_toml(EXPONENTIAL)
 
@@ -19,7 +19,9 @@ def test_the_command_and_python_give_the_same_bytes_on_any_threads(cli, tmp_path
     SCENARIO.save(tmp_path / "s.toml")
     varied = {"publisher.rate": np.array([1, 50]), "topic.latency.mean": [datetime.timedelta(milliseconds=5), "0.02s"]}
     result = lc.sweep(SCENARIO, varied, replications=3, threads=1)
-    command = "sweep s.toml --vary publisher.rate=60/min,50 --vary topic.latency.mean=5ms,20ms --replications 3".split()
+    command = shlex.split(
+        "sweep s.toml --vary publisher.rate=60/min,50 --vary topic.latency.mean=5ms,20ms --replications 3"
+    )
     assert cli(*command, "--threads", 5, "--format", "csv").stdout == result.to_csv()
     assert cli(*command, "--format", "json").stdout == result.to_json()
     assert cli(*command).stdout == result.describe()

@@ -96,7 +96,7 @@ TEST(Boundary, HasAnIntervalThatHoldsTheTruthNineteenTimesInTwenty) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     const Finding found = find_boundary(search_of({fine_ladder(900, true)}, "y <= 40", itself, 0.8, seed));
     ASSERT_TRUE(found.safe_rung && found.hopeful_rung);
-    num_covered += value_at(*found.safe_rung) <= 40 && 40 <= value_at(*found.hopeful_rung + 1) ? 1 : 0;
+    num_covered += value_at(*found.safe_rung) <= 40 && 40 <= value_at(*found.hopeful_rung) ? 1 : 0;
   }
   EXPECT_NEAR(num_covered, 285, 12);  // Three standard deviations.
 }

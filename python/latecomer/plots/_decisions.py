@@ -117,6 +117,6 @@ def ranking(result: Sensitivity, *, ax: Axes | None = None) -> Axes:
     ax = prepare(ax)
     ax.barh(rows["setting"].map(plain), rows["effect"], xerr=rows["margin"], color=BLUE, height=0.6)
     meaning = "Change across the setting's range" if result.method == "morris" else "Share of the variance"
-    ax.set(xlabel=f"{meaning}: {label(result, result.metric)}", xlim=(0, None))
+    ax.set(xlabel=f"{label(result, result.metric)}\n{meaning}", xlim=(0, None))
     ax.grid(visible=False, axis="y")
     return ax

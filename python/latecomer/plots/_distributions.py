@@ -19,6 +19,8 @@ def _draw_tails(result: Any, table: str, column: str, label: str | None, ax: Axe
         # A step ends at its bin, so its height is the share at that value or beyond.
         reaching = 100 * bins["count"][::-1].cumsum()[::-1] / total
         shown = bins[column] > 0
+        # A logarithmic axis would give most of its room to the few smallest values.
+        shown &= reaching.shift(-1, fill_value=0) < 0.97 * reaching[shown].max()
         names = ", ".join(filter(None, [plain(label or ""), name]))
         ax.step(bins[column][shown], reaching[shown], where="pre", label=names, **line_style(len(ax.lines)))
         if column == "lateness":

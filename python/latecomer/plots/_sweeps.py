@@ -130,7 +130,7 @@ def heatmap(
         axis.set_ticks(places, [_short(ticks[place]) for place in places])
     for (row, column), value in np.ndenumerate(values):
         if values.size <= _MAX_WRITTEN_CELLS and not np.isnan(value):
-            colour = "black" if image.norm(value) > 0.6 else "white"
+            colour = "black" if np.asarray(image.norm(value)) > 0.6 else "white"
             ax.text(column, row, _short(value), ha="center", va="center", color=colour, fontsize="small")
     ax.set(xlabel=label(result, x), ylabel=label(result, y))
     return ax
