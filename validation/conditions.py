@@ -58,6 +58,6 @@ def kills(broker: str) -> list[Condition]:
     return [Condition(broker, calibrated.rate, calibrated.width, kill) for kill in range(NUM_KILLS)]
 
 
-def kill_time(share: float) -> str:
-    """Give the time of a kill that falls at this share of the spread."""
-    return f"{FIRST_KILL_SECONDS + KILL_SPREAD_SECONDS * share:g}s"
+def kill_time(condition: Condition) -> str:
+    """Give how long after publishing begins the consumer is killed."""
+    return f"{FIRST_KILL_SECONDS + KILL_SPREAD_SECONDS * (condition.kill + 0.5) / NUM_KILLS:g}s"

@@ -28,7 +28,7 @@ def _command(condition: Condition, endpoint: str, seed: int, folder: Path) -> li
         condition.option: condition.width,
     }
     if condition.kill is not None:
-        options["kill-after"] = conditions.kill_time((condition.kill + 0.5) / conditions.NUM_KILLS)
+        options["kill-after"] = conditions.kill_time(condition)
     if condition.broker == "kafka":
         options["lease"] = conditions.KAFKA_SESSION
     words = [f"--{name}={value}" for name, value in options.items()]

@@ -96,7 +96,7 @@ def rabbitmq() -> Iterator[str]:
 
 
 @contextmanager
-def kafka(advertised_port: int | None = None) -> Iterator[str]:
+def kafka() -> Iterator[str]:
     """Give the endpoint of a running Kafka: one node in KRaft mode, which is both broker and controller."""
     port, controller_port = _free_ports(2)
     with tempfile.TemporaryDirectory(prefix="latecomer-kafka-") as name:
@@ -105,7 +105,7 @@ def kafka(advertised_port: int | None = None) -> Iterator[str]:
             "process.roles": "broker,controller",
             "node.id": 1,
             "listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{LOOPBACK}:{controller_port}",
-            "advertised.listeners": f"PLAINTEXT://{LOOPBACK}:{advertised_port or port}",
+            "advertised.listeners": f"PLAINTEXT://{LOOPBACK}:{port}",
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{LOOPBACK}:{controller_port}",
             "log.dirs": folder / "data",

@@ -75,6 +75,7 @@ def test_the_command_logs_each_rate_and_removes_only_its_own_queue(sqs, cli, tmp
     for row, (_, run) in zip(json.loads(done.stdout), log.groupby("run"), strict=True):
         assert (row["published"], row["delivered"], row["duplicates"], row["missing"]) == (15, 15, 0, 0)
         assert row["achieved_rate"] == pytest.approx(14 / (run.sent.max() - run.sent.min()).total_seconds(), rel=1e-3)
+    assert list(lc.analyze(tmp_path / "log.csv").runs.delivered) == [15, 15]
     assert list(sqs.queues) == ["someone-elses"]
     assert len(sqs.requests("CreateQueue")) == len(sqs.requests("DeleteQueue")) == 1
     assert not sqs.requests("metadata")
@@ -95,7 +96,8 @@ def test_what_a_killed_consumer_held_comes_again_in_its_groups_order(sqs):
     )  # fmt: skip
 
     log = read(done)
-    assert done.runs.duplicates[0] == len(log) - 20
+    assert done.runs.duplicates[0] == lc.analyze(done).runs.duplicates[0] == len(log) - 20
+    assert done.scenario.number("subscription.visibility_timeout") == 1
     assert set(log.dropna().sequence) == set(range(20))
     assert set(log[log.finished.isna()].consumer) <= {0}
     assert log.consumer.iloc[-1] == 1
@@ -154,6 +156,7 @@ def test_pubsub_goes_to_its_endpoint_whatever_the_environment_says(sqs, pubsub, 
     log = read(done)
     assert sorted(log.sequence) == list(range(12))
     assert log.groupby("key").sequence.is_monotonic_increasing.all()
+    assert lc.run(done.scenario).runs.delivered[0] == 12
     assert pubsub.requests("CreateSubscription")[0].enable_message_ordering
     assert pubsub.requests("Publish")[-1].messages[0].ordering_key in {"0", "1", "2"}
     assert (pubsub.topics, list(pubsub.queues)) == ({"someone-elses"}, ["someone-elses"])

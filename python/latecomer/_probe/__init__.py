@@ -31,9 +31,9 @@ class Probe:
     """A finished probe. It serves as the path of its log, so `analyze` and `calibrate` take it as it is."""
 
     path: str
-    broker: str
+    preset: str
     settings: dict[str, object]
-    """What to set on the broker's preset for it to describe this experiment."""
+    """What to set on that preset for it to describe this experiment."""
     counts: list[dict[str, float]]
     left_behind: str | None
     """The name of the topic or queue, if it could not be removed."""
@@ -50,13 +50,13 @@ class Probe:
         """Give the scenario that describes this experiment, ready to calibrate."""
         from latecomer._scenario import load
 
-        return load(self.broker).set(self.settings)
+        return load(self.preset).set(self.settings)
 
     def __fspath__(self) -> str:
         return self.path
 
     def __repr__(self) -> str:
-        return f"Probe of {self.broker}, logged in {self.path}\n{self.runs.to_string(index=False)}"
+        return f"Probe, logged in {self.path}\n{self.runs.to_string(index=False)}"
 
 
 def probe(
@@ -156,7 +156,7 @@ def probe(
         counts = _measure(client, load, path)
     finally:
         is_removed = _remove(client)
-    return Probe(path, broker, _describe(client, load), counts, None if is_removed else client.name)
+    return Probe(path, client.preset, _describe(client, load), counts, None if is_removed else client.name)
 
 
 def _check_log_path(path: str) -> str:

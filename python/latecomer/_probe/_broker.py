@@ -60,6 +60,7 @@ class Broker(ABC):
                 raise InputError(f"{name} does not apply to {target.broker}")
         self.target = target
         self.name = target.name
+        self.preset = target.broker
         self.prefetch = target.prefetch or 10
         self.request_seconds = min(REQUEST_SECONDS, target.patience)
 
@@ -93,7 +94,7 @@ class Broker(ABC):
 
     @abstractmethod
     def settings(self) -> dict[str, object]:
-        """Give the settings by which this set-up differs from the broker's preset."""
+        """Give the settings by which this set-up differs from the scenario `preset`."""
 
     def split_endpoint(self, schemes: tuple[str, ...], example: str) -> SplitResult:
         """Read the endpoint as a URL that names a host. It is never repeated, since it may hold a password."""

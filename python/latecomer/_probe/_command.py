@@ -20,7 +20,7 @@ def run(**arguments: Any) -> dict[str, object]:
     sets = [
         f"--set={path}={str(value).lower()}" for path, value in done.settings.items() if path != "consumer.service_time"
     ]
-    command = ["latecomer", "calibrate", done.broker, *sets, "--data", done.path, "--out", "fitted.toml"]
+    command = ["latecomer", "calibrate", done.preset, *sets, "--data", done.path, "--out", "fitted.toml"]
     note(f"wrote {done.path}; to fit a scenario to it: {shlex.join(command)}")
     return {
         "runs": done.counts,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from latecomer._core import InputError
 from latecomer._probe._broker import explaining
+from latecomer._probe._plan import sleep_until
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -76,7 +77,7 @@ class Driver:
             if kill_at is not None and kill_at <= max(start + message.due, time.monotonic()):
                 self._kill(kill_at)
                 kill_at = None
-            _sleep_until(start + message.due)
+            sleep_until(start + message.due)
             consumers.check()
             if run.sent and time.monotonic() - start > load.duration + _LOOK_SECONDS:
                 break
@@ -95,7 +96,7 @@ class Driver:
         self._broker.publish(key, json.dumps({"sequence": sequence, "handler_time": handler_time}).encode())
 
     def _kill(self, when: float) -> None:
-        _sleep_until(when)
+        sleep_until(when)
         self._consumers.kill(0)
         self._redelivered_by = time.monotonic() + self._broker.redelivery_seconds
 
@@ -115,8 +116,3 @@ class Driver:
                 return False
             time.sleep(_LOOK_SECONDS)
         return True
-
-
-def _sleep_until(when: float) -> None:
-    if (wait := when - time.monotonic()) > 0:
-        time.sleep(wait)

@@ -154,4 +154,5 @@ class Client(Broker):
             "publisher.partitioner": "murmur2",
             "subscription.session_timeout": f"{self._session_seconds}s",
             "consumer.library": "librdkafka",
+            "consumer.commit.by": "poll",
         }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import random
+import time
 from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -95,6 +96,12 @@ class Load:
         handler_times = quantities.draw_delays(self.handler_time, len(due_times), chance.getrandbits(63))
         keys = [str(chance.randrange(self.keys)) for _ in due_times]
         return list(map(Planned, due_times, keys, handler_times))
+
+
+def sleep_until(when: float) -> None:
+    """Wait for a reading of `time.monotonic`. One that has passed does not give up the processor."""
+    if (wait := when - time.monotonic()) > 0:
+        time.sleep(wait)
 
 
 def _named(name: str, parse: Callable[[], Parsed]) -> Parsed:

@@ -44,6 +44,7 @@ class Client(Broker):
             raise InputError("the endpoint is the service's address alone; the probe creates a topic of its own")
         if not _PROJECT.fullmatch(target.project or ""):
             raise InputError("name the project to create the topic in, by its id; there is no default")
+        self.preset = "pubsub-streaming-pull"
         self._is_emulator = url.scheme == "http"
         self._address = url.netloc if url.port else f"{url.netloc}:{80 if self._is_emulator else 443}"
         self._topic = f"projects/{target.project}/topics/{self.name}"
@@ -129,4 +130,8 @@ class Client(Broker):
         stream.result()
 
     def settings(self) -> dict[str, object]:
-        return {"subscription.delivery": "streaming-pull", "subscription.ordering": self.target.ordering}
+        return {
+            "consumer.max_outstanding": self.prefetch,
+            "subscription.ack_deadline": f"{self.redelivery_seconds}s",
+            "subscription.ordering": self.target.ordering,
+        }

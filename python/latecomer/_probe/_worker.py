@@ -14,7 +14,7 @@ import threading
 import time
 
 from latecomer._probe._broker import describe_failure, make_broker
-from latecomer._probe._plan import Target
+from latecomer._probe._plan import Target, sleep_until
 
 
 def _report(*event: object) -> None:
@@ -26,7 +26,7 @@ class _Handler:
         received = time.monotonic_ns()
         message = json.loads(body)
         _report("received", message["sequence"], received)
-        time.sleep(max(0, message["handler_time"] - (time.monotonic_ns() - received) / 1e9))
+        sleep_until(received / 1e9 + message["handler_time"])
         _report("finished", time.monotonic_ns())
 
     def set_ready(self, is_ready: bool) -> None:
