@@ -13,6 +13,7 @@ void copy_rows(const Log& log, const std::vector<Id>& rows, Log& part) {
   for (const auto column : {&Log::message, &Log::key, &Log::source, &Log::size})
     part.*column = cells_at(log.*column, rows);
   part.cause = cells_at(log.cause, rows);
+  part.ending = cells_at(log.ending, rows);
   for (const auto flag : {&Log::is_numbered, &Log::shows_duplicates, &Log::counts_per_source, &Log::counts_per_key})
     part.*flag = log.*flag;
   part.num_keys = log.num_keys;

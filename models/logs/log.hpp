@@ -17,6 +17,9 @@ namespace latecomer {
 /// An empty cell of a time column.
 inline constexpr Time not_logged = std::numeric_limits<Time>::min();
 
+/// How a handler's run ended. One still running when the trace ended counts as crashed.
+enum class Ending : std::uint8_t { done, failed, crashed };
+
 /// Real deliveries in the order received, duplicates included, as columns. One that the log lacks is empty.
 struct Log {
   /// The message's place in sending order, from 0 up. Messages sent at the same time take theirs as they came.
@@ -33,7 +36,8 @@ struct Log {
   std::vector<std::int64_t> counter;
   /// Send times of which some are `not_logged`. They serve for latency and waits alone, and `send_times` is empty.
   std::vector<Time> patchy_sent;
-  std::vector<Cause> cause;  ///< Only a trace has them.
+  std::vector<Cause> cause;    ///< Only a trace has them.
+  std::vector<Ending> ending;  ///< Likewise.
 
   /// Whether places are sequence numbers, so that a hole is a message that did not come. Else they are ranks.
   bool is_numbered = false;

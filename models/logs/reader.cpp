@@ -9,8 +9,9 @@ namespace {
 
 using Role = LogReader::Role;
 
-const std::vector<std::string> role_names{"sequence", "sent", "published", "received", "finished",     "id",     "key",
-                                          "source",   "size", "cause",     "by",       "nominal_rate", "surplus"};
+const std::vector<std::string> role_names{"sequence", "sent", "published",    "received", "finished",
+                                          "id",       "key",  "source",       "size",     "cause",
+                                          "ending",   "by",   "nominal_rate", "surplus"};
 
 bool is_label(Role role) { return role >= Role::id && role != Role::size && role != Role::surplus; }
 
@@ -169,6 +170,10 @@ void LogReader::store(const Field& field, const Cell& cell, Rows& rows) {
     case Role::key: return log.key.push_back(keys_.number(cell.text, max_key_names));
     case Role::source: return log.source.push_back(sources_.number(cell.text, no_id));
     case Role::size: return log.size.push_back(is_empty ? 0 : static_cast<std::uint32_t>(field.value));
+    case Role::ending:
+      return log.ending.push_back(cell.text == "done"     ? Ending::done
+                                  : cell.text == "failed" ? Ending::failed
+                                                          : Ending::crashed);
     case Role::cause: {
       std::size_t cause = num_causes - 1;
       while (cause > 0 && info_of(static_cast<Cause>(cause)).name != cell.text) --cause;

@@ -38,6 +38,7 @@ class LogReader {
     source,
     size,
     cause,
+    ending,
     group,
     nominal_rate,
     surplus

@@ -88,7 +88,8 @@ void LogReader::report_reading(Analysis& analysis) {
     assumes_utc |= field.clock.assumes_utc();
     has_instants |= field.clock.has_instants();
     has_other_offsets |= field.clock.has_other_offsets();
-    if (field.role != Role::surplus && field.role != Role::cause) analysis.columns.set(name_of(field.role), field.name);
+    if (field.role != Role::surplus && field.role != Role::cause && field.role != Role::ending)
+      analysis.columns.set(name_of(field.role), field.name);
   }
   if (assumes_utc && has_other_offsets) {
     refuse("{}: the time zone is ambiguous: some times name one other than UTC, and some none. Pass --time-zone",

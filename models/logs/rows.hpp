@@ -10,7 +10,8 @@ namespace latecomer {
 
 /// One run's rows as the files have them, before it is known which are copies and what order they were sent in.
 struct Rows {
-  /// Only its times, keys, sources, sizes and causes are filled in. A message that never came is received `never`.
+  /// Only its times, keys, sources, sizes, causes and endings are filled in. A message that never came is received
+  /// `never`.
   Log log;
   std::vector<std::int64_t> number;  ///< The sequence number less `number_base`.
   std::vector<std::uint64_t> id;     ///< A hash.
@@ -24,6 +25,7 @@ struct Rows {
     for (auto* column : {&log.key, &log.source, &log.size}) change(*column);
     change(id);
     change(log.cause);
+    change(log.ending);
   }
   /// Keeps these rows, in this order.
   void keep(const std::vector<Id>& rows) {

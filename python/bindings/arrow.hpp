@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <stdexcept>
 
 #include "models/logs/clock.hpp"
@@ -31,24 +32,31 @@ class ArrowError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The batches of a stream whose columns are 64-bit integers, or text with 64-bit offsets.
+/// The batches of a stream whose columns are 64-bit integers, or text with 64-bit offsets. The next batch is made
+/// on another thread while this one is read; that thread may need the GIL, so the reader must not hold it.
 class ArrowBatches {
  public:
-  explicit ArrowBatches(ArrowArrayStream& stream) : stream_(stream) {}
+  explicit ArrowBatches(ArrowArrayStream& stream) : stream_(stream) { fetch_ahead(); }
   ArrowBatches(const ArrowBatches&) = delete;
   ArrowBatches& operator=(const ArrowBatches&) = delete;
-  ~ArrowBatches() { release(); }
+  ~ArrowBatches() {
+    if (status_.valid()) status_.wait();
+    release(batch_);
+    release(coming_);
+  }
 
   /// Returns false at the end.
   bool next() {
-    release();
-    if (stream_.get_next(&stream_, &batch_) != 0) {
+    release(batch_);
+    if (status_.get() != 0) {
       const char* reason = stream_.get_last_error(&stream_);
       throw ArrowError(reason != nullptr ? reason : "the rows could not be read");
     }
+    std::swap(batch_, coming_);
+    if (batch_.release != nullptr) fetch_ahead();
     return batch_.release != nullptr;
   }
-  std::int64_t num_rows() const { return batch_.release != nullptr ? batch_.length : 0; }
+  std::int64_t num_rows() const { return batch_.length; }
 
   Cell cell(std::size_t column, std::int64_t row, Cell::Type type) const {
     const ArrowArray& array = *batch_.children[column];
@@ -63,13 +71,18 @@ class ArrowBatches {
   }
 
  private:
-  void release() {
-    if (batch_.release != nullptr) batch_.release(&batch_);
-    batch_ = {};
+  static void release(ArrowArray& batch) {
+    if (batch.release != nullptr) batch.release(&batch);
+    batch = {};
+  }
+  void fetch_ahead() {
+    status_ = std::async([this] { return stream_.get_next(&stream_, &coming_); });
   }
 
   ArrowArrayStream& stream_;
   ArrowArray batch_{};
+  ArrowArray coming_{};
+  std::future<int> status_;
 };
 
 }  // namespace latecomer

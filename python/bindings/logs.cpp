@@ -10,19 +10,19 @@ namespace {
 
 /// Returns false if the reader has started over.
 bool read_stream(LogReader& reader, py::handle path, const py::capsule& capsule, const std::vector<int>& types) {
-  ArrowBatches batches(*capsule.get_pointer<ArrowArrayStream>());
+  ArrowArrayStream& stream = *capsule.get_pointer<ArrowArrayStream>();
   std::vector<Cell> cells(types.size());
   reader.begin_file(to_node(path).text);
-  for (bool has_more = true; has_more;) {
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    const py::gil_scoped_release released;
-    has_more = batches.next();
+  const py::gil_scoped_release released;
+  for (ArrowBatches batches(stream); batches.next();) {
     for (std::int64_t row = 0; row < batches.num_rows(); ++row) {
       for (std::size_t column = 0; column < cells.size(); ++column)
         cells[column] = batches.cell(column, row, static_cast<Cell::Type>(types[column]));
       reader.add_row(cells);
     }
     if (reader.must_start_over()) return false;
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   }
   return true;
 }

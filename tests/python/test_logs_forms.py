@@ -58,6 +58,10 @@ def lines_of(records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
+def attributes_of(row):
+    return {name: row[name] for name in ("sequence", "key", "sent")}
+
+
 def enveloped(wrap):
     return [
         {
@@ -114,13 +118,17 @@ FORMS = {
     "JSON text in JSON": lines_of(enveloped(json.dumps)),
     "JSON text in CSV": pd.DataFrame(enveloped(json.dumps)).to_csv(index=False),
     "key and value records": lines_of(enveloped(lambda both: [{"key": k, "value": v} for k, v in both.items()])),
+    "a BigQuery subscription": lines_of(
+        {"subscription_name": "orders", "publish_time": row["received"], "attributes": json.dumps(attributes_of(row))}
+        for row in sorted(RECORDS, key=lambda row: row["key"])
+    ),
     "Cloud Logging": json.dumps(
         [
             {
                 "insertId": "same",
                 "timestamp": row["received"],
                 "receiveTimestamp": "2026-03-24T15:00:00Z",
-                "jsonPayload": {"message": {"attributes": {name: row[name] for name in ("sequence", "key", "sent")}}},
+                "jsonPayload": {"message": {"attributes": attributes_of(row)}},
             }
             for row in reversed(RECORDS)
         ]

@@ -57,7 +57,9 @@ def test_a_trace_gives_the_figures_of_its_run(cli, seed):
     analyzed = cli("analyze", "trace.csv", "--set", settings[-1], "--format", "json")
     (run,), (log,) = (json.loads(done.stdout)["runs"] for done in (ran, analyzed))
     shared = {name: value for name, value in log.items() if name in run and value is not None}
-    assert {"duplicates_nack", "extent_max", "occupancy_mean", "key_reordered_pct", "watermark_p99_ms"} <= set(shared)
+    assert {"duplicates_nack", "byte_offset_max", "occupancy_mean", "key_reordered_pct", "watermark_p99_ms"} <= set(
+        shared
+    )
     assert run["duplicates"] > 0
     assert shared == {name: run[name] for name in shared}
 

@@ -201,6 +201,7 @@ class Choice:
     is_trace: bool = False
     guessed_received: str = ""
     numbered_per: str = ""
+    notes: list[str] = field(default_factory=list)
 
 
 def choose(fields: list[Field], given: Mapping[str, str], wants_sizes: bool, origin: str) -> Choice:
@@ -230,7 +231,7 @@ def choose(fields: list[Field], given: Mapping[str, str], wants_sizes: bool, ori
         chosen.update(sequence=by_meaning["offset"], source=by_meaning["partition"])
         choice.numbered_per = "source"
     if choice.is_trace:
-        chosen["cause"] = find_field("cause", fields, origin)
+        chosen.update(cause=find_field("cause", fields, origin), ending=find_field("result", fields, origin))
         if "sequence" not in chosen and "id" not in given:
             chosen["id"] = find_field("sequence", fields, origin)
 
@@ -241,10 +242,17 @@ def choose(fields: list[Field], given: Mapping[str, str], wants_sizes: bool, ori
             choice.guessed_received = "" if has_send_time or is_cloud_logging else some_time.name
         elif not has_send_time and "sent" not in closed and not is_cloud_logging:
             chosen["sent"] = some_time
+    is_bigquery_subscription = {"subscriptionname", "publishtime"} <= names and "published" in chosen
+    if is_bigquery_subscription and "received" not in chosen and not given.keys() & {"received", "published"}:
+        chosen["received"] = chosen.pop("published")
+        choice.notes.append(
+            "a BigQuery subscription's rows have no order and no receive time, so this is the order in which Pub/Sub "
+            "got the messages; --received none takes the file's order"
+        )
     if not chosen.keys() & {"sequence", "sent", "published"}:
         raise InputError(
             f"{origin}: no column shows the sending order. Name one with --sequence, --sent or --published. "
             f"The header has {_listing(fields)}"
         )
-    choice.fields = {role: chosen[role] for role in (*ROLES, "nominal_rate", "cause") if role in chosen}
+    choice.fields = {role: chosen[role] for role in (*ROLES, "nominal_rate", "cause", "ending") if role in chosen}
     return choice

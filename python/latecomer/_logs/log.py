@@ -85,7 +85,8 @@ class Log:
             raise InputError(f"a share lies above 0 and up to 1, such as 0.999; not {share}")
         if self.waits.empty:
             raise InputError("a wait needs send times; name them with sent= or published=")
-        return pd.Timedelta(round(1e6 * self.waits["wait_ms"][self.waits["cumulative_share"] >= share].iloc[0]))
+        milliseconds = float(self.waits["wait_ms"][self.waits["cumulative_share"] >= share].iloc[0])
+        return pd.Timedelta(round(1e6 * milliseconds))
 
     def plot(self, **options: Any) -> Axes:
         """Draw the share of messages caught against the wait; with no send times, the lateness or the history."""

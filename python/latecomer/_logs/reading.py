@@ -209,7 +209,7 @@ class Reading:
             "numbered_per": choice.numbered_per,
             **options,
         }
-        self._notes += [note for source in sources for note in source.notes][:3]
+        self._notes += choice.notes + [note for source in sources for note in source.notes][:3]
         if not choice.fields.keys() & {"sequence", "id"}:
             self._notes.append("with no id or sequence number, duplicates cannot be told from other messages")
         return _read_rows(sources, plan, choice.fields, context)
