@@ -77,7 +77,9 @@ def _context(options: Mapping[str, str]) -> Iterator[Context]:
         "threads": min(2, os.cpu_count() or 1),
     }
     with tempfile.TemporaryDirectory(prefix="latecomer-") as scratch, duckdb.connect(config=config) as database:
-        database.execute("SET enable_progress_bar = false")
+        # In Jupyter without ipywidgets the bar is off, and DuckDB refuses any setting of it.
+        if database.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
+            database.execute("SET enable_progress_bar = false")
         given = [options[role] for role in ROLES if role in options]
         yield Context(database, scratch, given, options.get("encoding"), options.get("bad_rows") == "skip")
 
