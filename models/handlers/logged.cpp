@@ -96,7 +96,12 @@ void feed(const Log& log, Chain& chain) {
   const auto finish_until = [&](Time time) {
     while (!running.empty() && running.begin()->first <= time) {
       auto run = running.extract(running.begin());
-      chain.finish(std::move(run.mapped()), run.key());
+      const Ending ending = log.ending.empty() ? Ending::done : log.ending[run.mapped().worker];
+      if (ending == Ending::done) {
+        chain.finish(std::move(run.mapped()), run.key());
+      } else {
+        chain.abandon(run.mapped(), run.key(), ending == Ending::crashed);
+      }
     }
   };
   const std::vector<Time>& starts = log.received.empty() ? log.finished : log.received;

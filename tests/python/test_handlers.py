@@ -11,7 +11,8 @@ COLUMNS = ["wrong_states", "handler_late", "handler_dropped", "handler_repeats",
 @pytest.mark.parametrize("handlers", ["apply", "state-machine", "replay", ["deduplicate", "resequence"]])
 def test_a_trace_gives_the_figures_of_its_run(handlers):
     settings = {"consumer.handlers": handlers, "consumer.updates": "append"}
-    scenario = lc.load("stale-updates").set({"messages": 2000, "subscription.duplicate_probability": 0.02} | settings)
+    faults = {"subscription.duplicate_probability": 0.02, "consumer.nack_probability": 0.02}
+    scenario = lc.load("stale-updates").set({"messages": 2000} | faults | settings)
     result = lc.run(scenario, trace=True)
     logged = lc.analyze(result.trace, settings=settings).runs
     assert result.runs.duplicates[0] > 0
