@@ -21,6 +21,7 @@ class Solver {
         execution_(execution),
         runner_([this](std::size_t point) { return plan_.at(point); }, execution, resources) {
     read(study.request);
+    settle_starts(study.request, listed_candidates(study), plan_, result_.study.request);
     search_.replications = plan_.replications;
     search_.measure = [this](const std::vector<Candidate>& candidates, int count) {
       return measure(candidates, count);

@@ -89,6 +89,7 @@ SweepPlan make_plan(const Study& study, Node& request) {
   } else if (study.command() != "run") {
     refuse("there is no study called \"{}\"", study.command().substr(0, 80));
   }
+  settle_starts(given, plan.points, plan, request);
   const Node& margins = given["precision"];
   if (!margins.is(Node::Type::none) && !margins.is(Node::Type::table))
     refuse("a precision names its figure, as in {{\"reordered_pct\": 0.5}}");
@@ -107,7 +108,10 @@ SweepPlan plan_of(const StudyResult& result) {
   const Study& study = result.study;
   if (Node ignored; study.command() != "solve") return make_plan(study, ignored);
   if (result.solved.items.empty()) refuse("nothing met the targets, so there is no run to look into");
-  return {study.scenario, {normalized(study.scenario, result.solved)}, replications_of(study)};
+  SweepPlan plan{study.scenario, {normalized(study.scenario, result.solved)}, replications_of(study)};
+  Node ignored;
+  settle_starts(study.request, {}, plan, ignored);
+  return plan;
 }
 
 }  // namespace
@@ -115,6 +119,26 @@ SweepPlan plan_of(const StudyResult& result) {
 int replications_of(const Study& study) {
   const bool is_single = study.command() == "run" && study.request["precision"].items.empty();
   return count_in(study.request, "replications", is_single ? 1 : 20);
+}
+
+Node portable_request(const Study& study) {
+  Node request = study.request;
+  if (study.command() != "solve") {
+    make_plan(study, request);
+    return request;
+  }
+  SweepPlan plan{study.scenario};
+  settle_starts(study.request, listed_candidates(study), plan, request);
+  return request;
+}
+
+std::vector<Overrides> listed_candidates(const Study& study) {
+  std::vector<Axis> lists;
+  for (const Node& item : study.request["for"].items) {
+    if (item.is(Node::Type::none)) continue;
+    if (Axis axis = read_axis(study.scenario, item.key, item); !axis.span) lists.push_back(std::move(axis));
+  }
+  return grid(lists);
 }
 
 StudyResult perform(const Study& study, const Execution& execution, const Resources& resources) {

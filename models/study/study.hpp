@@ -34,6 +34,14 @@ StudyResult perform(const Study& study, const Execution& execution, const Resour
 StudyResult solve(const Study& study, const Execution& execution, const Resources& resources);
 int replications_of(const Study& study);
 
+/// A scenario saved as TOML no longer knows which values its broker, client or platform implied, so changing such a
+/// choice can resolve differently. This records in `request` where it would, and takes such a record from `given`.
+void settle_starts(const Node& given, const std::vector<Overrides>& points, SweepPlan& plan, Node& request);
+/// The request, fit to travel with the scenario as TOML.
+Node portable_request(const Study& study);
+/// Every combination of the values that a request to solve lists.
+std::vector<Overrides> listed_candidates(const Study& study);
+
 /// "runs", "summary", "differences" (of compare), "solution" (of solve), or one of `detail_names`, which runs again.
 Table table_of(const StudyResult& result, const std::string& name, const Execution& execution);
 /// The table that CSV shows by default.

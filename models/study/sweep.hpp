@@ -27,8 +27,9 @@ struct SweepPlan {
   int max_replications = 1000;
   std::vector<std::string> variants{};       ///< In a comparison, the name of each point.
   std::map<std::size_t, Scenario> others{};  ///< The points that start from another scenario.
+  std::map<std::string, Scenario> starts{};  ///< Likewise, by the choices that they make; see `settle_starts`.
 
-  const Scenario& base_of(std::size_t point) const { return others.contains(point) ? others.at(point) : scenario; }
+  const Scenario& base_of(std::size_t point) const;
   Scenario at(std::size_t point) const;
 };
 

@@ -174,4 +174,6 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bytes(cli, tmp_path):
             os.kill(victim, signal.SIGKILL)
             printed, notes = process.communicate()
         assert printed == cli(*SWEEP).stdout, notes
+        brokers = ["sweep", "pubsub-push", "--vary", "topic.broker=sqs,rabbitmq", "--format", "json"]
+        assert cli(*brokers, "--scheduler", cluster.scheduler_address).stdout == cli(*brokers).stdout
         assert lc.sweep(SCENARIO, RATES, executor=client).to_json() == lc.sweep(SCENARIO, RATES).to_json()
