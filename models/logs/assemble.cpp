@@ -57,6 +57,8 @@ class Assembly {
       : rows_(rows), log_(rows.log), name_(name), options_(options) {}
 
   Observation finish() && {
+    // Spare capacity counts against a limit on address space.
+    rows_.for_each_column([](auto& column) { column.shrink_to_fit(); });
     order_by_receipt();
     identify();
     place();

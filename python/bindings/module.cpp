@@ -19,6 +19,7 @@ auto translating(Call call) {
     return call();
   } catch (const py::error_already_set& error) {
     if (error.matches(PyExc_KeyboardInterrupt)) throw Interrupted();
+    if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
     if (!error.matches(py::module_::import("latecomer._core").attr("InputError"))) throw;
     throw InputError(py::str(error.value()));
   }

@@ -75,6 +75,9 @@ def _context(options: Mapping[str, str]) -> Iterator[Context]:
         "temp_directory": "",
         # The core takes rows on one thread, so more would only hold more of them in memory.
         "threads": min(2, os.cpu_count() or 1),
+        # These wait on remote storage, and each would reserve 64 MB of address space.
+        "async_threads": 0,
+        "enable_external_file_cache": False,
     }
     with tempfile.TemporaryDirectory(prefix="latecomer-") as scratch, duckdb.connect(config=config) as database:
         # In Jupyter without ipywidgets the bar is off, and DuckDB refuses any setting of it.
