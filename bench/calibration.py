@@ -11,10 +11,9 @@ import sys
 import time
 from pathlib import Path
 
+import latecomer as lc
 import numpy as np
 import pandas as pd
-
-import latecomer as lc
 
 FOLDER = Path(__file__).resolve().parent.parent / "data/pubsub-2020"
 DATA = [FOLDER / "figures.csv", FOLDER / "2020-02-17.json"]
@@ -94,7 +93,7 @@ def unseen() -> None:
     throttled_runs = pd.read_csv(DATA[0]).query("sender == 'limited'")
     for name, result in {
         "lognormal jitter alone": lc.calibrate(jitter, throttled_runs, fit=only_jitter, hold_out=50),
-        "full model": lc.calibrate(EXPERIMENT, DATA, hold_out=50, leave_one_out="none"),
+        "full model": lc.calibrate(EXPERIMENT, DATA, hold_out=50, leave_one_out="none", members=140, rounds=6),
     }.items():
         rows = result.comparison.query("statistic == 'out_of_order_pct' and nominal_rate >= 10")
         print(f"{name}:\n{rows[['condition', 'use', 'observed', 'predicted', 'band_low', 'band_high']].round(1)}")

@@ -8,10 +8,9 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
+import latecomer as lc
 import pandas as pd
 from matplotlib.figure import Figure
-
-import latecomer as lc
 
 FIGURES = Path(__file__).resolve().parent.parent / "data/pubsub-2020/figures.csv"
 BLUE = "#0072b2"

@@ -90,6 +90,7 @@ void run(const Options& options, const Host& host) {
   check_output(options.out, inputs);
   if (!options.plot.empty()) {
     check_output(options.plot, inputs);
+    call_python(host, "--plot", "_commands:check_plot", Node::table().set("path", options.plot));
     if (options.plot == options.out) refuse("--plot and --out name the same file");
   }
 

@@ -19,6 +19,15 @@ constexpr std::uint64_t first_prediction_draw = 1'000'000'000;
 /// Four digits are more than any fit knows, and keep the file short.
 double rounded(double value) { return parse_quantity(text("{:.4g}", value), Unit::none); }
 
+/// Inline tables are read back in this order, so a saved fit loads as the same scenario.
+Node sorted_by_key(Node table) {
+  std::sort(table.items.begin(), table.items.end(), [](const Node& a, const Node& b) { return a.key < b.key; });
+  for (Node& item : table.items) {
+    if (item.is(Node::Type::table)) item = sorted_by_key(item);
+  }
+  return table;
+}
+
 Node rules_of(const CalibrationPlan& plan) {
   Node rules = plan.rules;
   for (const Node& rule : plan.scenario.fit_record()["when"].items) {
@@ -151,9 +160,9 @@ class Calibrator {
     std::erase_if(sets, [&](const Numbers& set) { return !is_possible(paths, set); });
     sets.resize(std::min(sets.size(), max_kept_sets));
 
-    Node fit = Node::table().set("data", names_of_data()).set("range", range());
-    if (const Node rules = rules_of(plan_); !rules.items.empty()) fit.set("when", rules);
-    fit.set("bounds", bounds());
+    Node fit = Node::table().set("data", names_of_data()).set("range", sorted_by_key(range()));
+    if (const Node rules = rules_of(plan_); !rules.items.empty()) fit.set("when", sorted_by_key(rules));
+    fit.set("bounds", sorted_by_key(bounds()));
     for (const Node& item : sample_table(central, paths, sets, 0).items) fit.set(item.key, item);
     return central.with_fit(fit);
   }

@@ -16,7 +16,7 @@ namespace {
 // A fit simulates its evidence a thousand times or more, so it uses only this much of long logs.
 constexpr std::size_t max_log_messages = 20'000;
 constexpr std::size_t min_share_of_messages = 3000;
-constexpr std::size_t max_setups = 4;
+constexpr std::size_t max_setups = 3;
 constexpr std::size_t max_conditions = 40;
 constexpr double min_messages = 20;
 constexpr double same_rate_ratio = 1.1;

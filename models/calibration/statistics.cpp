@@ -12,19 +12,19 @@ namespace latecomer {
 
 using enum Statistic::Scale;
 const std::array<Statistic, num_statistics> statistics{{
-    {"achieved_rate", rate, 0.1, true},
-    {"reordered_pct", share, 0.3, true},
+    {"achieved_rate", rate, 0.05, true},
+    {"reordered_pct", share, 0.1, true},
     {"key_reordered_pct", share, 1, false},
-    {"out_of_order_pct", share, 0.3, true},
-    {"late_1_pct", share, 0.3, true},
+    {"out_of_order_pct", share, 0.1, true},
+    {"late_1_pct", share, 0.05, true},
     {"late_2_pct", share, 0.7, false},
     {"late_3plus_pct", share, 0.7, false},
     {"duplicates_pct", share, 2, false},
     // From the history: runs of one or two `O`s and of four or more, `.II.`, and `I`s before the first duplicate.
-    {"short_runs_pct", share, 2, false},
-    {"long_runs_pct", share, 2, false},
-    {"index_pairs_pct", share, 3, false},
-    {"early_index_pct", share, 2, false},
+    {"short_runs_pct", share, 3, false},
+    {"long_runs_pct", share, 3, false},
+    {"index_pairs_pct", share, 4, false},
+    {"early_index_pct", share, 3, false},
     {"watermark_p99_ms", milliseconds, 1.5, false},
     {"latency_p10_ms", milliseconds, 1, false},
     {"latency_p50_ms", milliseconds, 0.5, true},

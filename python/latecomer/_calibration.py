@@ -34,6 +34,7 @@ class Calibration:
         scenario: The fitted scenario. Each of its runs draws one of the plausible sets of values.
         verdict: A few lines on whether to trust it.
         caveats: What else to know.
+
     """
 
     def __init__(self, parts: dict[str, Any]) -> None:
@@ -68,9 +69,11 @@ class Calibration:
 
     def plot(self) -> Figure:
         """Draw observed against predicted, with a panel for each statistic."""
+        from matplotlib import pyplot
+
         from latecomer._calibration_plots import draw_comparison
 
-        return draw_comparison(self.comparison)
+        return draw_comparison(self.comparison, pyplot.figure(layout="constrained"))
 
     def __repr__(self) -> str:
         """Show the report that the command prints."""
@@ -150,6 +153,7 @@ def calibrate(
         executor: A `concurrent.futures` executor or a Dask client to simulate on. The result is the same.
         progress: Whether to show a bar; by default, in a terminal or a notebook.
         **columns: What a log holds, as for `analyze`.
+
     """
     loaded = load(scenario) if seed is None else load(scenario).set({"seed": seed})
     wanted = fit if isinstance(fit, Mapping) else dict.fromkeys([fit] if isinstance(fit, str) else fit or [])

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from latecomer._core import write_file
+
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
@@ -11,14 +13,13 @@ if TYPE_CHECKING:
 _PANELS_ACROSS = 4
 
 
-def draw_comparison(comparison: pd.DataFrame) -> Figure:
+def draw_comparison(comparison: pd.DataFrame, figure: Figure) -> Figure:
     """Draw a panel for each statistic: the band of predicted runs, and the observed mean, at each condition."""
-    from matplotlib.figure import Figure
-
     statistics = comparison.groupby("statistic", sort=False)
-    across = min(len(statistics), _PANELS_ACROSS)
-    down = -(-len(statistics) // across)
-    figure = Figure(figsize=(max(3.2 * across, 6), 2.6 * down + 0.5), layout="constrained")
+    across = min(statistics.ngroups, _PANELS_ACROSS)
+    down = -(-statistics.ngroups // across)
+    figure.clear()
+    figure.set_size_inches(max(3.2 * across, 6), 2.6 * down + 0.5)
     legend = {}
     for place, (statistic, rows) in enumerate(statistics, 1):
         ax = figure.add_subplot(down, across, place)
@@ -42,6 +43,7 @@ def save_comparison(rows: list[dict[str, Any]], path: str) -> None:
     """Save the picture, for the command's `--plot`."""
     import pandas as pd
 
-    from latecomer.plots import save
+    from latecomer._commands import check_plot
+    from latecomer._reports import render
 
-    save(draw_comparison(pd.DataFrame(rows)), path)
+    write_file(path, render(lambda ax: draw_comparison(pd.DataFrame(rows), ax.figure), check_plot(path)), [])

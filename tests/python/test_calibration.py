@@ -4,11 +4,10 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import latecomer as lc
 import numpy as np
 import pandas as pd
 import pytest
-
-import latecomer as lc
 
 DATA = Path(__file__).resolve().parents[2] / "data/pubsub-2020"
 QUICK = {"members": 40, "rounds": 4}
@@ -104,7 +103,9 @@ def test_each_log_can_have_its_own_settings():
 
 
 def test_written_and_imported_values_stay():
-    scenario = lc.Scenario.from_toml('extends = "ideal"\n[topic]\nshared_delay = "1ms"  # [imported]\nslow.delay = "9ms"')
+    scenario = lc.Scenario.from_toml(
+        'extends = "ideal"\n[topic]\nshared_delay = "1ms"  # [imported]\nslow.delay = "9ms"'
+    )
     result = lc.calibrate(scenario, make_log(count=100), **QUICK)
     assert (result.scenario["topic.shared_delay"], result.scenario["topic.slow.delay"]) == ("1ms", "9ms")
     with pytest.raises(lc.InputError, match="imported"):
@@ -135,7 +136,9 @@ def test_the_command_writes_a_scenario_that_can_be_swept(cli, tmp_path):
     report = json.loads(cli("calibrate", "ideal", "--data", "log.csv", "--out", "fitted.toml", *options).stdout)
     assert [row["setting"] for row in report["parameters"]] == list(JITTER)
     assert 'data = ["log.csv"]' in (tmp_path / "fitted.toml").read_text()
-    slow, fast = lc.sweep(tmp_path / "fitted.toml", {"publisher.rate": [5, 200]}, replications=2).summary["reordered_pct"]
+    slow, fast = lc.sweep(tmp_path / "fitted.toml", {"publisher.rate": [5, 200]}, replications=2).summary[
+        "reordered_pct"
+    ]
     assert slow < 10 < 40 < fast
     cli("calibrate", "ideal", "--data", "log.csv", "--out", "log.csv", status=2)
 

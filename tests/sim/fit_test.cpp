@@ -64,7 +64,8 @@ TEST(Fit, LeavesOutEachGroup) {
 TEST(Fit, IntervalsCoverTheTruthOfACurvedModel) {
   const auto decay = [](const Numbers& set) {
     Numbers values;
-    for (const double time : {0.0, 0.5, 1.0, 2.0, 4.0, 8.0}) values.push_back(set[0] * std::exp(-set[1] * time) + set[2]);
+    for (const double time : {0.0, 0.5, 1.0, 2.0, 4.0, 8.0})
+      values.push_back(set[0] * std::exp(-set[1] * time) + set[2]);
     return values;
   };
   const Numbers truth{5, 0.7, 2};
@@ -73,7 +74,8 @@ TEST(Fit, IntervalsCoverTheTruthOfACurvedModel) {
     const Numbers observed = noisy(decay, 0.1, 1000 + seed)({truth}, 0)[0];
     std::vector<Target> targets;
     for (const double value : observed) targets.push_back({value});
-    const Posterior fit = fit_ensemble({{"a", 1, 20}, {"k", 0.1, 3}, {"c", 0.3, 10}}, targets, noisy(decay, 0.1, seed), {}, seed);
+    const Posterior fit =
+        fit_ensemble({{"a", 1, 20}, {"k", 0.1, 3}, {"c", 0.3, 10}}, targets, noisy(decay, 0.1, seed), {}, seed);
     for (std::size_t index = 0; index < truth.size(); ++index) {
       const Estimate spread = spread_of(fit.sample, index);
       num_covered += spread.band_low <= truth[index] && truth[index] <= spread.band_high ? 1 : 0;
