@@ -50,8 +50,11 @@ Time CpuQuota::spend(Time time, Time cost) {
 Time CpuQuota::send(Time time) {
   const Time done = spend(time, per_request_.delay());
   if (time < resumes_) return later(done, resume_spread_.delay());
-  const bool is_caught = next_publish_ < std::min(done, period_end_) && later(spent_, next_publish_cost_) >= share_;
-  return is_caught ? later(later(period_end_, done - next_publish_), resume_spread_.delay()) : done;
+  // A request passes between threads before it leaves the process. How long that takes is assumed.
+  constexpr Time hand_over = 3 * millisecond;
+  const bool is_caught =
+      next_publish_ < std::min(later(done, hand_over), period_end_) && later(spent_, next_publish_cost_) >= share_;
+  return is_caught ? later(std::max(done, period_end_), resume_spread_.delay()) : done;
 }
 
 }  // namespace latecomer
