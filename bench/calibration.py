@@ -92,7 +92,9 @@ def unseen() -> None:
     only_jitter = {"topic.latency.median": ("0.5ms", "200ms"), "topic.latency.sigma": (0.05, 2.5)}
     throttled_runs = pd.read_csv(DATA[0]).query("sender == 'limited'")
     for name, result in {
-        "lognormal jitter alone": lc.calibrate(jitter, throttled_runs, fit=only_jitter, hold_out=50),
+        "lognormal jitter alone": lc.calibrate(
+            jitter, throttled_runs, fit=only_jitter, hold_out=50, members=40, rounds=6
+        ),
         "full model": lc.calibrate(EXPERIMENT, DATA, hold_out=50, leave_one_out="none", members=140, rounds=6),
     }.items():
         rows = result.comparison.query("statistic == 'out_of_order_pct' and nominal_rate >= 10")

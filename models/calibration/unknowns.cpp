@@ -60,6 +60,8 @@ class Chooser {
       reform(path, lognormal("mean", service, 0.5));
       add({path + ".mean", service / 10, service * 3});
       add({path + ".sigma", 0.005, 2.5});
+    } else if (service == 0 && is_open(scenario_, path)) {
+      reform(path, "0s");
     }
     const std::string duplicates = subscription().path("duplicate_probability");
     const double seen = evidence_.range_of("duplicates_pct").second / 100;
@@ -139,7 +141,7 @@ class Chooser {
     if (const std::string path = topic().path("slow");
         is_free(topic(), "slow.delay") && is_free(topic(), "slow.probability")) {
       reform(path + ".delay", lognormal("median", worst, 0.7));
-      add({path + ".probability", 1e-4, 0.15});
+      add({path + ".probability", 1e-5, 0.15});
       add({path + ".delay.median", worst / 30, worst * 3});
     }
     // A preset's other delays must be able to shrink, for a system that is faster than they allow.

@@ -144,8 +144,13 @@ Overrides describe_arrivals(const std::vector<std::vector<Time>>& stretches, Tim
   const double variance = (gap.deviation * gap.deviation - coarseness * coarseness / 4) / (gap.mean * gap.mean);
   const bool is_poisson = variance > 0.65 && variance < 1.5;
   settings.push_back({"arrivals", is_poisson ? "poisson" : "periodic"});
-  if (!is_poisson)
-    settings.push_back({"gap_sigma", variance > 0 ? rounded(std::sqrt(portable::log(1 + variance))) : 0.0});
+  if (is_poisson) return settings;
+  double sigma = std::sqrt(portable::log(1 + std::max(variance, 0.0)));
+  // A timer that is mostly steady is described by its usual gaps, not by its few hiccups.
+  if (const double low = sorted_quantile(gaps, 0.1); variance < 1 && low > 0) {
+    sigma = std::min(sigma, portable::log(sorted_quantile(gaps, 0.9) / low) / (2 * portable::normal_quantile(0.9)));
+  }
+  settings.push_back({"gap_sigma", rounded(sigma)});
   return settings;
 }
 

@@ -95,7 +95,8 @@ def _read(data: Any, columns: Mapping[str, Any]) -> list[tuple[Log, Mapping[str,
     def has_settings(item: Any) -> bool:
         return isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], Mapping)
 
-    pairs = [item if has_settings(item) else (item, {}) for item in ([data] if has_settings(data) else _listed(data))]
+    items = [data] if has_settings(data) else _listed(data)
+    pairs: list[tuple[Any, Mapping[str, object]]] = [item if has_settings(item) else (item, {}) for item in items]
     for path in (path for _, settings in pairs for path in settings if "." not in path):
         raise InputError(f"a run's own settings belong to a component, as publisher.rate does; not {path}")
     if columns and all(isinstance(source, Log) for source, _ in pairs):

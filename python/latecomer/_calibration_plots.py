@@ -32,7 +32,7 @@ def draw_comparison(comparison: pd.DataFrame, figure: Figure) -> Figure:
         held_out = rows["use"].map({"held out": "\n(held out)"}).fillna("")
         ax.set_xticks(x, rows["condition"] + held_out, fontsize=8, parse_math=False, rotation=30 * (len(x) > 3))
         ax.set_xlim(-0.5, len(x) - 0.5)
-        ax.set_ylim(0, 1.1 * rows[["observed", "predicted", "band_high"]].max(axis=None) or 1)
+        ax.set_ylim(0, 1.1 * rows[["observed", "predicted", "band_high"]].fillna(0).to_numpy().max() or 1)
         ax.set_title(str(statistic), fontsize=10)
         legend.update({label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)})
     figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=across, frameon=False)
