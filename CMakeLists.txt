@@ -48,6 +48,22 @@ target_compile_definitions(latecomer PRIVATE EIGEN_DONT_VECTORIZE EIGEN_DONT_PAR
 target_include_directories(latecomer PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/latecomer>)
 target_link_libraries(latecomer PUBLIC Threads::Threads PRIVATE ${sqlite_library})
+
+# Every message passes through these files. As one unit they inline into each other, with no link-time optimisation.
+set(message_path
+    sim/engine/scheduler.cpp sim/engine/event_queue.cpp sim/random/distribution.cpp models/publish/publisher.cpp
+    models/publish/client.cpp models/publish/cpu_quota.cpp models/topic/topic.cpp models/topic/transit.cpp
+    models/topic/forwarders.cpp models/subscription/subscription.cpp models/subscription/queues.cpp
+    models/subscription/push.cpp models/consumer/consumer.cpp)
+list(TRANSFORM message_path REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE includes)
+string(JOIN "" includes ${includes})
+file(CONFIGURE OUTPUT generated/message_path.cpp CONTENT "${includes}")
+set_source_files_properties(${message_path} PROPERTIES HEADER_FILE_ONLY ON)
+target_sources(latecomer PRIVATE ${PROJECT_BINARY_DIR}/generated/message_path.cpp)
+if(NOT LATECOMER_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(${PROJECT_BINARY_DIR}/generated/message_path.cpp PROPERTIES COMPILE_OPTIONS
+    "-O3;--param=max-inline-insns-auto=200;--param=max-inline-insns-single=400;--param=inline-unit-growth=200")
+endif()
 set_source_files_properties(models/version.cpp PROPERTIES COMPILE_DEFINITIONS LATECOMER_VERSION="${PROJECT_VERSION}")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)

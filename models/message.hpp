@@ -46,6 +46,7 @@ inline constexpr std::size_t num_outcomes = 7;
 enum class Stage : std::uint8_t { arrival = 1, start = 2, finish = 4 };
 
 enum class Mark : std::uint8_t {
+  none = 0,
   settled = 8,
   retried = 16,  ///< Its publish was retried, so it may have twins with the same sequence number.
   dropped = 32,  ///< It was acked, but its work was never done.

@@ -34,7 +34,7 @@ void Run::execute() {
   try {
     while (open_work_ > 0 && scheduler.advance(events_between_checks)) {
       if (options_.cancelled != nullptr && *options_.cancelled) throw Interrupted();
-      const std::size_t lineage_bytes = lineages.values().size() * sizeof(Lineage);
+      const std::size_t lineage_bytes = is_chained ? lineages.values().size() * sizeof(Lineage) : 0;
       if (messages.bytes() + lineage_bytes + 2 * deliveries.bytes() + 2 * scheduler.bytes() > memory_limit) {
         cut("what is in flight outgrew memory_limit: the consumers do not keep up, or messages multiply");
       }

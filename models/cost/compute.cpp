@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "models/consumer/platforms/cloud_functions.hpp"
 #include "models/scenario/catalog.hpp"
 
 namespace latecomer {
@@ -91,7 +92,7 @@ Readings ComputeMeter::monthly_usage(double per_second) const {
   const Section& section = consumer_.section();
   const double month = hours_per_month() * 3600;
   const double hours = mean_instances() * hours_per_month();
-  const double vcpus = section.number("vcpus") == unlimited ? 1 : section.number("vcpus");
+  const double vcpus = vcpus_of(section) == unlimited ? 1 : vcpus_of(section);
   const double gib = section.number("memory") / gibibyte;
   const double calls = static_cast<double>(num_calls_) * per_second * month;
   double working = billed_seconds_ * per_second;

@@ -69,6 +69,7 @@ Publisher::Publisher(Run& run, const Section& section, Topic& topic, const Publi
     // Evenly staggered, one step before the first message.
     const double position = pattern_ == Pattern::random_gaps ? 0 : static_cast<double>(loop) / num_loops - 1;
     loops_.push_back({curve, position, draws.stream("arrivals").branch(loop)});
+    loops_.back().next_gap = unit_gap_.value(loops_.back().gaps());
     if (has_quota) quotas_.emplace_back(draws, loop);
   }
   if (has_quota) client_.run_on(quotas_);
@@ -98,8 +99,10 @@ void Publisher::preload_backlog() {
   }
 }
 
-Time Publisher::next_time(Loop& loop, Time free_at) {
-  if (pattern_ == Pattern::random_gaps) return loop.curve.time_of(loop.position += unit_gap_.value(loop.gaps()));
+inline Time Publisher::next_time(Loop& loop, Time free_at) {
+  if (pattern_ == Pattern::random_gaps) {
+    return loop.curve.time_of(loop.position += std::exchange(loop.next_gap, unit_gap_.value(loop.gaps())));
+  }
   if (pattern_ == Pattern::periodic) return loop.curve.time_of(++loop.position);
   if (pattern_ == Pattern::replay) {
     return num_replayed_ < replay_.times.size()
@@ -134,8 +137,8 @@ inline Message Publisher::compose(Id source) {
           .tenant = first_tenant_ + tenants_()};
 }
 
-inline void Publisher::publish(const Message& message) {
-  Draft draft{message, {run_.count_message(), message.sent}};
+inline void Publisher::publish(Draft& draft) {
+  draft.lineage = {run_.count_message(), draft.message.sent};
   client_.publish(draft);
 }
 
@@ -146,14 +149,15 @@ void Publisher::on_due(Id loop) {
   const bool paces_itself = !quotas_.empty() || pattern_ == Pattern::sleep_loop;
   if (!quotas_.empty() && quotas_[loop].runnable(now) > now) return schedule(loop, quotas_[loop].runnable(now));
 
-  Message message = compose(paces_itself ? loop : no_id);
+  Draft draft{compose(paces_itself ? loop : no_id), {}};
+  Message& message = draft.message;
   if (pattern_ == Pattern::replay) [[unlikely]] {
     if (!replay_.keys.empty()) message.key = replay_.keys[num_replayed_];
     if (!replay_.sources.empty()) message.source = client_.first_source() + replay_.sources[num_replayed_];
     ++num_replayed_;
   }
   const Time free_at = quotas_.empty() ? now : quotas_[loop].publish(now);
-  publish(message);
+  publish(draft);
   if (burst_size_ > 1) {
     const Id burst = bursts_.add();
     bursts_[burst] = {burst_size_, message};
@@ -176,11 +180,11 @@ void Publisher::on_burst_due(Id burst) {
   if (run_.may_publish_at(run_.now())) {
     const Message& first = bursts_[burst].first;
     const Id source = first.source - client_.first_source();
-    Message message = compose(source);
-    message.tenant = first.tenant;
-    if (bursts_share_key_) message.key = first.key;
+    Draft draft{compose(source), {}};
+    draft.message.tenant = first.tenant;
+    if (bursts_share_key_) draft.message.key = first.key;
     if (!quotas_.empty()) quotas_[source].publish(run_.now());
-    publish(message);
+    publish(draft);
   }
   continue_burst(burst);
 }

@@ -35,6 +35,7 @@ class Publisher {
     RateCurve curve;
     double position;  ///< The expected number of messages so far.
     Stream gaps;
+    double next_gap = 0;  ///< Drawn one message ahead, so that no event waits for it.
   };
   struct Burst {
     Id remaining;
@@ -46,7 +47,7 @@ class Publisher {
   void schedule(Id loop, Time time);
   void on_due(Id loop);
   Message compose(Id source);
-  void publish(const Message& message);
+  void publish(Draft& draft);
   void continue_burst(Id burst);
   void on_burst_due(Id burst);
 

@@ -51,7 +51,8 @@ std::string Scenario::to_toml() const {
       }
       for (const std::size_t index : order) {
         const Value* value = section.effective_[index].get();
-        if (value == nullptr) continue;
+        // What a choice implies is left to that choice, so that it goes when the choice is changed.
+        if (value == nullptr || value != section.written_[index].get()) continue;
         const bool is_tagged = value->basis != Basis::given && value->basis != Basis::blank;
         document += text("{} = {}{}\n", Catalog::get().settings(kind)[index].name, written_form(*value),
                          is_tagged ? text("  # [{}]", name_of(value->basis)) : "");

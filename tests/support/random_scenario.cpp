@@ -43,7 +43,8 @@ class Generator {
   /// A chain of one to three topics, each with one or two subscriptions. Each draw is a statement of its own, so
   /// that no compiler's order of evaluation matters.
   std::string topology() {
-    std::string document = text("extends = '{}'\ndrain_limit = '10min'\n", one_of({"ideal", "pubsub-push"}));
+    std::string document =
+        text("extends = '{}'\ndrain_limit = '10min'\nmemory_limit = '500kB'\n", one_of({"ideal", "pubsub-push"}));
     document += text("messages = {}\n", 1 + random_.below(120));
     document += text("[publisher]\ntopic = 't0'\nrate = {}\n", one_of({"2", "30", "1000"}));
     document += text("keys = {}\n", 1 + random_.below(8));
