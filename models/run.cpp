@@ -80,7 +80,7 @@ void Run::check_stall() {
   if (futile_failures_ > stall_check_interval && now() == last_stall_check_ && futile_failures_ > 5 * open_work_) {
     refuse(
         "messages are redelivered in a loop that takes no simulated time. Give the subscription a latency, the "
-        "consumer a service_time, or set subscription.retry.min_backoff or subscription.dead_letter.max_attempts");
+        "consumer a service_time, or set a retry backoff or subscription.dead_letter.max_attempts");
   }
   last_stall_check_ = now();
   if (num_publishing_ == 0 && now() > last_change_ && futile_failures_ > 2 * stall_check_interval + 5 * open_work_) {

@@ -76,7 +76,7 @@ void run(const Options& options, const Host& host) {
   plan.leave_one_out = options.leave_one_out;
   plan.effort = {static_cast<std::size_t>(options.members), static_cast<std::size_t>(options.rounds)};
   if (!options.scheduler.empty()) {
-    plan.run_elsewhere = [&](const Trials& trials) {
+    plan.run_elsewhere = [&](const CalibrationTrials& trials) {
       const Node arguments = Node::table().set("address", options.scheduler).set("trials", trials.to_node());
       return to_rows(call_python(host, "--scheduler", "_calibration:run_on_scheduler", arguments));
     };

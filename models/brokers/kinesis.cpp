@@ -26,10 +26,10 @@ void adapt_publishing(PublishRules& rules, const Section& publisher, const Secti
 
 /// Lambda's event source mapping. Each lane, a shard or a share of its keys, has one invocation at a time, and goes no
 /// further until that batch has succeeded or is dropped.
-class ShardReader final : public LogReader {
+class ShardReader final : public PartitionReader {
  public:
   ShardReader(Subscription& subscription, PartitionedLog& log)
-      : LogReader(subscription, log),
+      : PartitionReader(subscription, log),
         function_(*subscription.consumers()[0]),
         batch_size_(function_.section().count("max_messages")),
         batch_window_(function_.section().time("batch_window")),

@@ -64,7 +64,7 @@ class Calibrator {
     }
     for (const Condition& condition : evidence_.conditions) {
       if (!condition.is_held_out) fitted_.push_back(&condition);
-      // Trials swallow refusals, so what no set of values could mend is refused here.
+      // CalibrationTrials swallow refusals, so what no set of values could mend is refused here.
       unknowns_.scenario.with(condition.setups[0].settings).require_complete();
     }
     leaves_out_ = plan.leave_one_out != "none" && fitted_.size() > 1;
@@ -122,7 +122,7 @@ class Calibrator {
   /// The one place where a calibration simulates.
   std::vector<Numbers> run_batch(const std::vector<Setup>& setups, std::vector<Numbers> sets,
                                  std::uint64_t first_draw) {
-    const Trials trials{unknowns_.scenario, unknowns_.paths(), setups, std::move(sets), first_draw};
+    const CalibrationTrials trials{unknowns_.scenario, unknowns_.paths(), setups, std::move(sets), first_draw};
     const auto progress = [&](std::size_t done, std::size_t /*total*/) {
       if (execution_.progress)
         execution_.progress(std::min(runs_done_ + done * setups.size(), total_runs_ - 1), total_runs_);

@@ -21,7 +21,7 @@ struct CalibrationPlan {
   std::string leave_one_out = "quick";
   Effort effort{};
   /// Runs a batch elsewhere, giving what `run_trials` would. If empty, batches run here.
-  std::function<std::vector<Numbers>(const Trials&)> run_elsewhere{};
+  std::function<std::vector<Numbers>(const CalibrationTrials&)> run_elsewhere{};
 };
 
 struct Calibration {

@@ -13,7 +13,7 @@ struct Statistic {
 
   std::string_view name;
   Scale scale;
-  double slack;        ///< See `Target::slack`. Low for what users ask about, high for finer structure.
+  double slack;        ///< See `FitTarget::slack`. Low for what users ask about, high for finer structure.
   bool tracks_spread;  ///< Whether its spread between runs is fitted too.
 };
 

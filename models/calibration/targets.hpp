@@ -17,7 +17,7 @@ class Targets {
   /// The conditions must outlive this. Each is a group.
   explicit Targets(std::vector<const Condition*> conditions);
 
-  const std::vector<Target>& list() const { return targets_; }
+  const std::vector<FitTarget>& list() const { return targets_; }
   const std::vector<Setup>& setups() const { return setups_; }
   /// From a row of `run_trials` under `setups()`.
   Numbers summarize(const Numbers& trial) const;
@@ -34,7 +34,7 @@ class Targets {
   };
 
   std::vector<Source> sources_;
-  std::vector<Target> targets_;
+  std::vector<FitTarget> targets_;
   std::vector<Setup> setups_;
 };
 

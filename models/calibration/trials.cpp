@@ -27,7 +27,7 @@ std::vector<Numbers> to_rows(const Node& node) {
   return rows;
 }
 
-Node Trials::to_node() const {
+Node CalibrationTrials::to_node() const {
   Node listed = Node::list();
   for (const auto& [settings, view] : setups) {
     Node changes = Node::list();
@@ -50,12 +50,12 @@ Node Trials::to_node() const {
       .set("first_draw", static_cast<std::int64_t>(first_draw));
 }
 
-Trials Trials::from_node(const Node& node) {
-  Trials trials{Scenario::parse(node["scenario"].text, "scenario"),
-                {},
-                {},
-                to_rows(node["sets"]),
-                static_cast<std::uint64_t>(node["first_draw"].integer)};
+CalibrationTrials CalibrationTrials::from_node(const Node& node) {
+  CalibrationTrials trials{Scenario::parse(node["scenario"].text, "scenario"),
+                           {},
+                           {},
+                           to_rows(node["sets"]),
+                           static_cast<std::uint64_t>(node["first_draw"].integer)};
   for (const Node& path : node["paths"].items) trials.paths.push_back(path.text);
   for (const Node& setup : node["setups"].items) {
     const auto flag = [&](const char* name) { return setup[name].integer != 0; };
@@ -68,7 +68,7 @@ Trials Trials::from_node(const Node& node) {
   return trials;
 }
 
-std::vector<Numbers> run_trials(const Trials& trials, const Execution& execution) {
+std::vector<Numbers> run_trials(const CalibrationTrials& trials, const Execution& execution) {
   const Node all = sample_table(trials.scenario, trials.paths, trials.sets, trials.first_draw);
   std::vector<Numbers> results(trials.sets.size(), Numbers(trials.setups.size() * num_statistics, undefined));
   parallel_for(results.size(), execution, [&](std::size_t index, const std::atomic<bool>& cancelled) {

@@ -11,7 +11,7 @@ namespace latecomer {
 
 /// A batch of work: each set of values for `paths` is simulated under each setup. It is plain data, so that it can be
 /// sent to other machines, whole or a few sets at a time.
-struct Trials {
+struct CalibrationTrials {
   Scenario scenario;
   std::vector<std::string> paths;
   std::vector<Setup> setups;
@@ -19,11 +19,11 @@ struct Trials {
   std::uint64_t first_draw = 0;  ///< Set `i` uses the random numbers named `first_draw + i`.
 
   Node to_node() const;
-  static Trials from_node(const Node& node);
+  static CalibrationTrials from_node(const Node& node);
 };
 
 /// For each set, each setup's `Measured` in a row. A set that the scenario refuses gives NaN.
-std::vector<Numbers> run_trials(const Trials& trials, const Execution& execution);
+std::vector<Numbers> run_trials(const CalibrationTrials& trials, const Execution& execution);
 
 Node to_node(const std::vector<Numbers>& rows);
 std::vector<Numbers> to_rows(const Node& node);

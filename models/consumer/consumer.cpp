@@ -147,13 +147,13 @@ void Consumer::on_pending_timeout() {
 
 inline bool Consumer::handler_fails(Id delivery) { return nacks_() || is_poison_.at(message_of(delivery).sequence); }
 
-[[gnu::always_inline]] inline void Consumer::finish(Id id, bool failed) {
+[[gnu::always_inline]] inline void Consumer::finish(Id id, bool failed, bool did_work) {
   const Id message = run_.deliveries[id].message;
   const Id instance = run_.deliveries[id].instance;
   subscription_.ledger().finished(id, run_.messages[message], failed);
   if (subscription_.dispatcher().watches_finishes) subscription_.dispatcher().finished(id, failed);
   const Id follower = run_.deliveries[id].follower;
-  if (next_client_ && !failed && republishes_()) next_client_->republish(message);
+  if (next_client_ && !failed && did_work && republishes_()) next_client_->republish(message);
   if (run_.deliveries[id].reply == Reply::none) {
     failed ? subscription_.fail(id, Cause::nack) : subscription_.ack(id);
   } else if (failed && acks_first_) {
@@ -167,7 +167,7 @@ void Consumer::on_finished(Id id) { finish(id, handler_fails(id)); }
 
 void Consumer::on_metered_finished(Id id) { finish_metered(id, handler_fails(id)); }
 
-void Consumer::finish_metered(Id id, bool failed) {
+void Consumer::finish_metered(Id id, bool failed, bool did_work) {
   if (run_.deliveries[id].orphaned) return discard_run(id);
   const Id instance = run_.deliveries[id].instance;
   end_metered(id);
@@ -178,7 +178,7 @@ void Consumer::finish_metered(Id id, bool failed) {
     note_start(id);
     return enter_steps(id);
   }
-  finish(id, failed);
+  finish(id, failed, did_work);
   note_if_idle(instance);
 }
 

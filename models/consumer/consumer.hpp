@@ -152,7 +152,7 @@ class Consumer {
   void on_pending_timeout();
   void begin(Id delivery, Id instance);
   void on_finished(Id delivery);
-  void finish(Id delivery, bool failed);
+  void finish(Id delivery, bool failed, bool did_work = true);
   bool handler_fails(Id delivery);
   void leave(Id delivery);
   void discard_run(Id delivery);
@@ -177,7 +177,7 @@ class Consumer {
   void on_metered_finished(Id delivery);
   void on_finished_early(Id delivery);
   void on_failed_early(Id delivery);
-  void finish_metered(Id delivery, bool failed);
+  void finish_metered(Id delivery, bool failed, bool did_work = true);
   void end_metered(Id delivery);
   void note_if_idle(Id instance);
 

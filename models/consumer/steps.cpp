@@ -40,7 +40,7 @@ void Consumer::continue_at(Step* step, Id id) {
 void Consumer::finish_early(Id delivery, bool failed) {
   run_.scheduler.after(0, failed ? failed_early_ : finished_early_, delivery);
 }
-void Consumer::on_finished_early(Id delivery) { finish_metered(delivery, false); }
+void Consumer::on_finished_early(Id delivery) { finish_metered(delivery, false, false); }
 void Consumer::on_failed_early(Id delivery) { finish_metered(delivery, true); }
 
 void Consumer::end_metered(Id delivery) {

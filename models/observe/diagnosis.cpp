@@ -13,7 +13,8 @@ std::string with_value(const Section& section, std::string_view duration) {
 std::string expiry_advice(const Consumer& consumer, std::string_view lease, const std::string& remedy_for_waiting) {
   const Section& subscription = consumer.subscription().section();
   const Ledger& ledger = consumer.subscription().ledger();
-  const double expired_share = percent(ledger.num_duplicates(Cause::deadline), consumer.num_starts()) / 100;
+  const double expired_share =
+      percent(ledger.num_duplicates(Cause::deadline), std::max<std::int64_t>(consumer.num_starts(), 1)) / 100;
   // The handler is the cause if it accounts for half of the expiries.
   const double slow_run =
       consumer.section().distribution("service_time").quantile(1 - std::min(expired_share, 1.0) / 2);

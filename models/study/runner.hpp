@@ -68,8 +68,8 @@ class Runner {
   ScenarioAt scenario_at_;
   Execution execution_;
   Resources resources_;
-  std::optional<Store> store_;
-  std::vector<Store::Key> keys_;  ///< By point.
+  std::optional<SweepStore> store_;
+  std::vector<SweepStore::Key> keys_;  ///< By point.
   std::vector<std::vector<RunOutcome>> runs_;
   std::size_t num_wanted_ = 0;
   std::size_t num_recalled_ = 0;

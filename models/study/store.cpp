@@ -26,7 +26,7 @@ constexpr const char* schema[] = {
 
 }  // namespace
 
-class Store::Database {
+class SweepStore::Database {
  public:
   using Value = std::variant<std::int64_t, std::string_view>;
   using Rows = std::vector<std::vector<std::string>>;
@@ -101,7 +101,7 @@ class Store::Database {
   std::map<std::string, Statement> statements_;
 };
 
-Store::Store(const std::string& path) {
+SweepStore::SweepStore(const std::string& path) {
   check_output(path, {});
   database_ = std::make_unique<Database>(path);
   const auto is_blank = [&] { return database_->number("SELECT count(*) FROM sqlite_master") == 0; };
@@ -119,9 +119,9 @@ Store::Store(const std::string& path) {
     refuse("the store {} has format {}, and this release reads format {}; upgrade latecomer", path, found, format);
 }
 
-Store::~Store() = default;
+SweepStore::~SweepStore() = default;
 
-std::int64_t Store::id_of(std::string_view words) {
+std::int64_t SweepStore::id_of(std::string_view words) {
   const auto hash = static_cast<std::int64_t>(Stream(0).branch(words).at(0));
   const auto look_up = [&] {
     return database_->number("SELECT id FROM texts WHERE hash = ? AND text = ?", {hash, words});
@@ -132,7 +132,7 @@ std::int64_t Store::id_of(std::string_view words) {
   return look_up();
 }
 
-Store::Key Store::key_of(const Scenario& scenario) {
+SweepStore::Key SweepStore::key_of(const Scenario& scenario) {
   std::string document = scenario.to_toml();
   // The seed has its own column, so that it does not matter whether or how it was written.
   if (const std::size_t seed = document.find("\nseed = "); seed < document.find("\n["))
@@ -142,7 +142,7 @@ Store::Key Store::key_of(const Scenario& scenario) {
   return {id_of(whole.substr(0, fit)), id_of(whole.substr(fit)), static_cast<std::int64_t>(scenario.seed())};
 }
 
-std::map<std::size_t, PackedRun> Store::find(const Key& key, std::size_t first, std::size_t end) {
+std::map<std::size_t, PackedRun> SweepStore::find(const Key& key, std::size_t first, std::size_t end) {
   std::map<std::size_t, PackedRun> runs;
   for (std::vector<std::string>& row : database_->query(
            "SELECT replication, text, figures, notes FROM runs JOIN texts ON id = layout WHERE settings = ? AND "
@@ -154,14 +154,14 @@ std::map<std::size_t, PackedRun> Store::find(const Key& key, std::size_t first, 
   return runs;
 }
 
-void Store::add(const Key& key, std::size_t replication, const PackedRun& run) {
+void SweepStore::add(const Key& key, std::size_t replication, const PackedRun& run) {
   database_->begin_writing();
   database_->query("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                    {key.settings, key.fit, key.seed, results_version(), static_cast<std::int64_t>(replication),
                     id_of(run.layout), pack_numbers(run.figures), run.notes});
 }
 
-void Store::commit() {
+void SweepStore::commit() {
   if (database_->is_writing()) database_->query("COMMIT");
 }
 

@@ -9,8 +9,8 @@
 
 namespace latecomer {
 
-/// A SQLite file of finished runs. Several processes may share one; each `Store` belongs to one thread.
-class Store {
+/// A SQLite file of finished runs. Several processes may share one; each `SweepStore` belongs to one thread.
+class SweepStore {
  public:
   static constexpr int format = 1;
 
@@ -22,8 +22,8 @@ class Store {
   };
 
   /// Creates the file if need be. Refuses one that is anything but a store of this format.
-  explicit Store(const std::string& path);
-  ~Store();
+  explicit SweepStore(const std::string& path);
+  ~SweepStore();
 
   Key key_of(const Scenario& scenario);
   /// The runs from replication `first` up to but not including `end`.

@@ -18,7 +18,7 @@ GroupReader::Application::Application(Consumer& owner, Id num_partitions)
       commits_on_revoke(owner.section().flag("commit.on_revoke")) {}
 
 GroupReader::GroupReader(Subscription& subscription, PartitionedLog& log)
-    : LogReader(subscription, log),
+    : PartitionReader(subscription, log),
       group_(subscription, log.num_partitions(), *this),
       cursors_(log.num_partitions()),
       commit_phases_(subscription.draws().stream("commit")),

@@ -10,7 +10,7 @@ namespace latecomer {
 
 /// The clients of a Kafka consumer group. Each handler slot is a member: a thread that polls, handles what the poll
 /// returned one record at a time, and polls again. After a failure it seeks back to the record, which ends the poll.
-class GroupReader final : public LogReader, private ConsumerGroup::Clients {
+class GroupReader final : public PartitionReader, private ConsumerGroup::Clients {
  public:
   GroupReader(Subscription& subscription, PartitionedLog& log);
 

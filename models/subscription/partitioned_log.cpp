@@ -66,12 +66,12 @@ Id PartitionedLog::take() {
   return pop(partitions_[num_emptied_]);
 }
 
-LogReader::LogReader(Subscription& subscription, PartitionedLog& log)
+PartitionReader::PartitionReader(Subscription& subscription, PartitionedLog& log)
     : Dispatcher(subscription), run_(subscription.run()), log_(log) {
   watches_finishes = true;
 }
 
-void LogReader::reply(Id id) {
+void PartitionReader::reply(Id id) {
   const Delivery& delivery = run_.deliveries[id];
   if (delivery.place == Delivery::Place::running) {
     if (delivery.reply != Reply::fail) acked(id);
@@ -81,7 +81,7 @@ void LogReader::reply(Id id) {
   ended(id, delivery.reply == Reply::fail ? Cause::rejected : Cause::first, false);
 }
 
-void LogReader::finished(Id id, bool failed) {
+void PartitionReader::finished(Id id, bool failed) {
   const Delivery& delivery = run_.deliveries[id];
   const Cause failure = delivery.failure == Cause::timeout ? Cause::timeout
                         : delivery.orphaned                ? Cause::crash
@@ -90,7 +90,7 @@ void LogReader::finished(Id id, bool failed) {
   ended(id, failure, !delivery.orphaned);
 }
 
-Id LogReader::hand_over(Id message, Consumer& consumer, Id instance, Id previous, Time time) {
+Id PartitionReader::hand_over(Id message, Consumer& consumer, Id instance, Id previous, Time time) {
   ++run_.messages[message].holds;
   const Id id = subscription_.deliver(message, consumer.id(), instance);
   if (previous == no_id || time > run_.now()) {
@@ -104,7 +104,7 @@ Id LogReader::hand_over(Id message, Consumer& consumer, Id instance, Id previous
   return id;
 }
 
-bool LogReader::has_expired(Id message) {
+bool PartitionReader::has_expired(Id message) {
   if (run_.now() - run_.messages[message].sent <= subscription_.rules().retention) return false;
   subscription_.settle(message, Outcome::lost_retention);
   return true;

@@ -64,9 +64,9 @@ class PartitionedLog final : public Store {
 
 /// Reads a log, and gives a handler one record at a time. There are no leases: the reader itself settles, retries and
 /// commits.
-class LogReader : public Dispatcher {
+class PartitionReader : public Dispatcher {
  public:
-  LogReader(Subscription& subscription, PartitionedLog& log);
+  PartitionReader(Subscription& subscription, PartitionedLog& log);
 
   void lease_ended(Delivery& /*delivery*/, bool /*acked*/) override {}
   void reply(Id delivery) override;

@@ -34,7 +34,7 @@ void bind_calibration(py::module_& core) {
                              py::handle run_elsewhere, int threads, py::handle progress) {
     CalibrationPlan plan = read_plan(scenario, data, to_node(options));
     if (!run_elsewhere.is_none()) {
-      plan.run_elsewhere = [run_elsewhere](const Trials& trials) {
+      plan.run_elsewhere = [run_elsewhere](const CalibrationTrials& trials) {
         const py::gil_scoped_acquire acquired;
         return to_rows(to_node(run_elsewhere(to_python(trials.to_node()))));
       };
@@ -49,7 +49,7 @@ void bind_calibration(py::module_& core) {
                     py::arg("caveats") = to_python(result.caveats), py::arg("report") = describe(result));
   });
   module.def("run_trials", [](py::handle written) {
-    const Trials trials = Trials::from_node(to_node(written));
+    const CalibrationTrials trials = CalibrationTrials::from_node(to_node(written));
     const py::gil_scoped_release released;
     return run_trials(trials, {1, {}});
   });

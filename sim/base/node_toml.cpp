@@ -28,12 +28,14 @@ Node convert(const toml::node& source, const std::string& origin, int depth) {
   Node node;
   if (const auto* table = source.as_table()) {
     node = Node::table();
-    for (const auto& [key, value] : *table) {
-      node.items.push_back(convert(value, origin, depth + 1));
-      node.items.back().key = key.str();
+    std::vector<std::pair<std::string_view, const toml::node*>> items;
+    for (const auto& [key, value] : *table) items.emplace_back(key.str(), &value);
+    std::stable_sort(items.begin(), items.end(),
+                     [](const auto& a, const auto& b) { return a.second->source().begin < b.second->source().begin; });
+    for (const auto& [key, value] : items) {
+      node.items.push_back(convert(*value, origin, depth + 1));
+      node.items.back().key = key;
     }
-    std::stable_sort(node.items.begin(), node.items.end(),
-                     [](const Node& a, const Node& b) { return a.line < b.line; });
   } else if (const auto* array = source.as_array()) {
     node = Node::list();
     for (const toml::node& value : *array) node.items.push_back(convert(value, origin, depth + 1));

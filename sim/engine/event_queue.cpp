@@ -5,7 +5,7 @@
 namespace latecomer {
 namespace {
 
-constexpr std::uint64_t epoch_cost = 16;  // in steps along a list
+constexpr std::uint64_t epoch_cost = 8;  // in steps along a list
 constexpr std::size_t max_idle_capacity = 8192;
 constexpr int max_shift = 48;
 // No epoch that begins by then reaches `never`.

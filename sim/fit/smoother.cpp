@@ -69,7 +69,7 @@ struct Line {
 
 class Smoother {
  public:
-  Smoother(const std::vector<Parameter>& parameters, const std::vector<Target>& targets, Index num_members,
+  Smoother(const std::vector<Parameter>& parameters, const std::vector<FitTarget>& targets, Index num_members,
            std::uint64_t seed)
       : parameters_(parameters),
         targets_(targets),
@@ -79,7 +79,7 @@ class Smoother {
         least_noise_(size_of(targets)),
         slack_(size_of(targets)) {
     for (Index row = 0; row < size_of(targets); ++row) {
-      const Target& target = targets[static_cast<std::size_t>(row)];
+      const FitTarget& target = targets[static_cast<std::size_t>(row)];
       observed_(row) = target.observed;
       least_noise_(row) = std::max(target.least_noise, 1e-6);
       slack_(row) = target.slack;
@@ -98,7 +98,7 @@ class Smoother {
       pool.append(all.only(typical));
       // The first lines span the whole prior and are crude, so the first steps are short.
       learn(all, typical, pool, round == 0 ? 4 : round == 1 ? 2 : 1, draws_.branch(round));
-      scores = moved(rows_where([](const Target& /*target*/) { return true; }), &discrepancy_);
+      scores = moved(rows_where([](const FitTarget& /*target*/) { return true; }), &discrepancy_);
     }
     return conclude(scores);
   }
@@ -123,7 +123,7 @@ class Smoother {
     return matrix;
   }
 
-  Indexes rows_where(const std::function<bool(const Target&)>& is_wanted) const {
+  Indexes rows_where(const std::function<bool(const FitTarget&)>& is_wanted) const {
     Indexes rows;
     for (Index row = 0; row < size_of(targets_); ++row) {
       if (is_wanted(targets_[static_cast<std::size_t>(row)])) rows.push_back(row);
@@ -214,16 +214,16 @@ class Smoother {
     const Vector spread = (scores.colwise() - centre).rowwise().norm().cwiseQuotient(starts_.rowwise().norm());
     Posterior posterior{values_of(scores), values_of(centre)[0], {spread.begin(), spread.end()}, discrepancy_, {}};
     std::size_t num_groups = 0;
-    for (const Target& target : targets_) num_groups = std::max(num_groups, target.group + 1);
+    for (const FitTarget& target : targets_) num_groups = std::max(num_groups, target.group + 1);
     for (std::size_t group = 0; group < num_groups; ++group) {
-      const Indexes rows = rows_where([&](const Target& target) { return target.group != group; });
+      const Indexes rows = rows_where([&](const FitTarget& target) { return target.group != group; });
       posterior.without_group.push_back(values_of(moved(rows, nullptr)));
     }
     return posterior;
   }
 
   const std::vector<Parameter>& parameters_;
-  const std::vector<Target>& targets_;
+  const std::vector<FitTarget>& targets_;
   Stream draws_;
   Matrix starts_;
   Vector observed_;
@@ -245,7 +245,7 @@ std::size_t Effort::members_for(std::size_t num_parameters, std::size_t num_targ
   return members > 0 ? members : std::clamp<std::size_t>(7 * num_parameters + num_targets, 120, 600);
 }
 
-Posterior fit_ensemble(const std::vector<Parameter>& parameters, const std::vector<Target>& targets,
+Posterior fit_ensemble(const std::vector<Parameter>& parameters, const std::vector<FitTarget>& targets,
                        const EvaluateSets& evaluate, const Effort& effort, std::uint64_t seed) {
   const std::size_t num_members = effort.members_for(parameters.size(), targets.size());
   const std::size_t fewest = 3 * parameters.size() + 10;

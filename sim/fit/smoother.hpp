@@ -11,7 +11,7 @@ namespace latecomer {
 using Numbers = std::vector<double>;
 
 /// One observed statistic, on a scale on which it is roughly linear in the parameters.
-struct Target {
+struct FitTarget {
   double observed;
   double least_noise = 0;  ///< Its standard deviation is taken to be at least this.
   double slack = 1;        ///< Its share of any misfit that noise cannot explain, relative to the other targets'.
@@ -44,7 +44,7 @@ struct Posterior {
 /// from the prior. Each round simulates every member, regresses the statistics on the parameters, and moves each member
 /// to the best compromise between its draw and the observations, given its own residual. The residuals stand for the
 /// noise, so no likelihood is needed. For a linear simulator with normal noise, the result is the exact posterior.
-Posterior fit_ensemble(const std::vector<Parameter>& parameters, const std::vector<Target>& targets,
+Posterior fit_ensemble(const std::vector<Parameter>& parameters, const std::vector<FitTarget>& targets,
                        const EvaluateSets& evaluate, const Effort& effort, std::uint64_t seed);
 
 }  // namespace latecomer

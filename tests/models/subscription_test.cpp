@@ -61,6 +61,17 @@ TEST(Subscription, ALostAckBringsTheMessageBackAtItsDeadline) {
   EXPECT_EQ(row["acked"], 10'000);
 }
 
+TEST(Chain, ARunThatAClaimTurnsAwayPublishesNothing) {
+  const RunResult result = result_of(scenario_of(R"(
+publisher.topic = "first"
+topic = [{ name = "first" }, { name = "second" }]
+subscription = [{ name = "in", topic = "first", duplicate_probability = 0.3 }, { name = "out", topic = "second" }]
+consumer = [{ name = "a", subscription = "in", publish_to = "second", handlers = "claim" }, { name = "b", subscription = "out" }]
+)"));
+  EXPECT_GT(result.rows[0].figures["duplicates"], 100);
+  EXPECT_EQ(result.rows[1].figures["published"], 600);
+}
+
 TEST(Ledger, TakesOrderWhereAsked) {
   const std::string parallel = "consumer = { concurrency = 100, service_time = { dist = 'exponential', mean = '1s' } }";
   EXPECT_EQ(figures_of(parallel)["reordered_pct"], 0);

@@ -72,7 +72,7 @@ TEST(Fit, IntervalsCoverTheTruthOfACurvedModel) {
   int num_covered = 0;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     const Numbers observed = noisy(decay, 0.1, 1000 + seed)({truth}, 0)[0];
-    std::vector<Target> targets;
+    std::vector<FitTarget> targets;
     for (const double value : observed) targets.push_back({value});
     const Posterior fit =
         fit_ensemble({{"a", 1, 20}, {"k", 0.1, 3}, {"c", 0.3, 10}}, targets, noisy(decay, 0.1, seed), {}, seed);
