@@ -3,6 +3,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 JOBS ?= $(shell nproc)
 SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp')
+# CMake builds the extension into the checkout, so pip only has to put the checkout on the path.
+FROM_CHECKOUT := --config-settings=wheel.cmake=false --config-settings=editable.mode=inplace
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 
@@ -17,12 +19,11 @@ libraries:
 
 $(VENV)/ready: pyproject.toml requirements-dev.txt
 	python3 -m venv $(VENV) || { scripts/install-packages python3-venv python3-dev && python3 -m venv $(VENV); }
-	$(BIN)/pip install --quiet 'pybind11>=2.12' --editable . --config-settings=wheel.cmake=false
+	$(BIN)/pip install --quiet 'pybind11>=2.12' --editable . $(FROM_CHECKOUT)
 	touch $@
 
 $(VENV)/ready-to-test: $(VENV)/ready
-	$(BIN)/pip install --quiet -r requirements-dev.txt --editable '.[dask,sensitivity,pubsub,kafka,rabbitmq,sqs]' \
-	  --config-settings=wheel.cmake=false
+	$(BIN)/pip install --quiet -r requirements-dev.txt --editable '.[dask,sensitivity,pubsub,kafka,rabbitmq,sqs]' $(FROM_CHECKOUT)
 	touch $@
 
 build/build.ninja: | libraries $(VENV)/ready

@@ -7,9 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import SCRIPT, measure, sets
-
 import latecomer as lc
+from measuring import SCRIPT, measure, sets
 
 SIZES = (2000, 20_000, 200_000)
 WORKLOAD = {"publisher.rate": 50}

@@ -1,4 +1,4 @@
-"""How out of order, how duplicated and how late will my messages be, and what should I set?"""
+"""Predicts how out of order, duplicated and late messages will be, and what to set."""
 
 from __future__ import annotations
 

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from latecomer import _core
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -3,9 +3,8 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
-
 import latecomer as lc
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 NATIVE = ROOT / "build" / "latecomer"

@@ -7,11 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import latecomer as lc
 import numpy as np
 import pandas as pd
 import pytest
-
-import latecomer as lc
 
 ROOT = Path(__file__).resolve().parents[2]
 
