@@ -23,7 +23,7 @@ def test_the_same_bytes_from_any_front_end_thread_count_and_cpu(cli):
 def test_a_seeds_results_are_those_of_the_release(cli):
     """If this fails, say in CHANGELOG.md that seeds' results change, and raise the stores' results version."""
     rows = "".join(cli("run", name, "--format=csv").stdout for name in ("pubsub-experiment-2020", "kafka", "sqs"))
-    assert hashlib.sha256(rows.encode()).hexdigest()[:16] == "PIN"
+    assert hashlib.sha256(rows.encode()).hexdigest()[:16] == "d8ab203601fbcb55"
 
 
 @pytest.mark.parametrize(("rate", "window", "handlers"), [(1000, 64, 16), (200, 4, 4), (1000, 64, 12), (2000, 32, 64)])
