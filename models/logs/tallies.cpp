@@ -72,7 +72,8 @@ void read_lateness(const Node& values, Counts& counts, Observation& run, const s
   // A list of the late ones alone is filled up with those that were on time.
   constexpr double max_filled = 1e7;
   if (counts.deliveries > max_filled) return;
-  for (auto listed = static_cast<double>(values.items.size()); listed < counts.deliveries; ++listed) lateness.add(0);
+  for (std::size_t listed = values.items.size(); static_cast<double>(listed) < counts.deliveries; ++listed)
+    lateness.add(0);
   append_bins(run.details["lateness"], run.name, lateness, "lateness", 1);
 }
 

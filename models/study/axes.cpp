@@ -118,7 +118,7 @@ std::string label_of(const Node& value) {
 
 std::string describe_setting(double number, Unit unit) {
   if (!std::isfinite(number)) return describe_number(number);
-  const std::string rounded = describe_quantity(number, unit);
+  std::string rounded = describe_quantity(number, unit);
   if (std::abs(parse_quantity(rounded, unit) - number) <= 1e-12 * std::abs(number)) return rounded;
   return label_of(to_quantity(number == std::floor(number) ? number : round_to_digits(number, 5), unit));
 }

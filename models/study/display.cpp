@@ -184,7 +184,8 @@ std::string describe_estimate(double mean, double margin) {
   if (!(margin > 0) || std::isinf(margin)) return describe_number(mean);
   // Digits beyond the margin's second say nothing.
   int decimals = 0;
-  for (double scaled = margin; scaled < 9.95 && decimals < 7; scaled *= 10) ++decimals;
+  double scaled = margin;
+  for (; decimals < 7 && scaled < 9.95; ++decimals) scaled *= 10;
   if (decimals == 7) return text("{:.4g} ±{:.2g}", mean, margin);
   const std::string digits = text("{:.{}f}", mean, decimals);
   const bool is_zero = digits.find_first_not_of("-0.") == std::string::npos;

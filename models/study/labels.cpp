@@ -23,7 +23,7 @@ struct Draft {
       if (!is_given) column.texts[point] = label_of(scenario.written(column.name));
       unit = scenario.unit(column.name);
       column.numbers[point] = is_given ? parse_number(given->value) : scenario.number(column.name);
-    } catch (const InputError&) {
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
       // A group of settings, or one that this point lacks, has no number.
     }
     if (std::isnan(column.numbers[point]) && !column.texts[point].empty()) needs_text = true;

@@ -11,7 +11,7 @@ Overrides choices_in(const Scenario& scenario, const Overrides& point) {
     try {
       if (each.value.is(Node::Type::text) && scenario.address(each.path).setting->type == Type::choice)
         choices.push_back(each);
-    } catch (const InputError&) {
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
       // Not a setting of this scenario, so not one of its choices.
     }
   }

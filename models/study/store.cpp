@@ -69,7 +69,7 @@ class SweepStore::Database {
   /// The first cell, or 0 if there is none.
   std::int64_t number(const std::string& sql, std::initializer_list<Value> values = {}) {
     const Rows rows = query(sql, values);
-    return rows.empty() ? 0 : std::atoll(rows[0][0].c_str());
+    return rows.empty() ? 0 : std::strtoll(rows[0][0].c_str(), nullptr, 10);
   }
 
   bool is_writing() const { return sqlite3_get_autocommit(connection_.get()) == 0; }

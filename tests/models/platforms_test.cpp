@@ -230,7 +230,7 @@ TEST(Dataflow, ScalesToClearItsBacklogAndThenDownToItsTarget) {
   // After 3 minutes the backlog is 5,400, and a worker does 10 a second: (40 + 5400 / 150) / 10.
   EXPECT_EQ(value_at(timeline, "instances", 240), 8);
   EXPECT_LE(value_at(timeline, "backlog", 600), 50);
-  EXPECT_EQ(value_at(timeline, "instances", 1790), 40 / 10 / 0.8);
+  EXPECT_EQ(value_at(timeline, "instances", 1790), 40.0 / 10 / 0.8);
 }
 
 TEST(Dataflow, DropsRedeliveriesButAPublishersRetriesOnlyByAnIdAttribute) {
