@@ -40,15 +40,15 @@ std::vector<std::vector<Stretch>> find_stretches(const std::vector<Time>& times)
     const auto [low, high] = std::minmax(levels[slice - 1], levels[slice + 1]);
     smooth[slice] = std::clamp(levels[slice], low, high);
   }
-  const auto [lowest, highest] = std::minmax_element(smooth.begin(), smooth.end());
-  const double range = *highest - *lowest;
+  const double lowest = *std::min_element(smooth.begin(), smooth.end());
+  const double range = *std::max_element(smooth.begin(), smooth.end()) - lowest;
   const double step = portable::log(distinct_ratio);
   if (range < step) return {{{0, times.size()}}};
 
   const int num_groups = std::min(static_cast<int>(range / step) + 1, max_groups);
   const auto group_of = [&](std::size_t slice) {
     if (levels[slice] < smooth[slice] - 2 * step) return -1;
-    return std::min(static_cast<int>((smooth[slice] - *lowest) / range * num_groups), num_groups - 1);
+    return std::min(static_cast<int>((smooth[slice] - lowest) / range * num_groups), num_groups - 1);
   };
   std::vector<std::vector<Stretch>> groups(static_cast<std::size_t>(num_groups));
   for (std::size_t first = 0, last = 0; first < count; first = last) {

@@ -22,7 +22,7 @@ Ladder fine_ladder(std::size_t start, bool is_open) {
 double value_at(std::size_t rung) { return std::exp(static_cast<double>(rung) * 0.0025); }
 
 /// Each replication scales the response by its own factor, the same for every candidate.
-Search search_of(std::vector<Ladder> ladders, std::string_view targets, Response response, double noise = 0,
+Search search_of(std::vector<Ladder> ladders, std::string_view targets, const Response& response, double noise = 0,
                  std::uint64_t seed = 1) {
   Search search{std::move(ladders), parse_targets(targets), 20, {}};
   search.measure = [=](const std::vector<Candidate>& candidates, int replications) {
