@@ -52,7 +52,7 @@ lint: bench-libraries build/build.ninja $(VENV)/ready-to-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy -p build --quiet
+	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet
 
 bench-libraries:
 	@scripts/install-packages libbenchmark-dev libns3-dev

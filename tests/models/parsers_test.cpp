@@ -18,6 +18,8 @@ TEST(Parsers, RefuseAwkwardInput) {
   EXPECT_FALSE(feed("quantity", "11e308w"));
   EXPECT_FALSE(feed("scenario", "a = " + std::string(100'000, '[')));
   EXPECT_FALSE(feed("dump", std::string(100'000, '[')));
+  EXPECT_FALSE(feed("scenario", "\xD1\x80 = 1"));
+  EXPECT_FALSE(feed("scenario", "[=]"));
   std::string dotted;
   for (int depth = 0; depth < 100'000; ++depth) dotted += "a.";
   EXPECT_FALSE(feed("scenario", dotted + "a = 1"));
