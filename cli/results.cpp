@@ -58,7 +58,7 @@ StudyResult carry_out(const StudyOptions& options, const Host& host, const Study
     const InterruptibleHost interruptible(host);
     return perform(study, options.threads.execution(interruptible.host), {options.store});
   }
-  Node arguments = Node::table().set("scenario", study.scenario.to_toml()).set("request", portable_request(study));
+  Node arguments = Node::table().set("scenario", study.scenario.to_toml()).set("request", study.request);
   arguments.set("address", options.scheduler).set("store", options.store).set("threads", options.threads.threads);
   StudyResult result = unpack(call_python(host, "--scheduler", "_commands:perform_on_cluster", arguments));
   result.study.scenario = study.scenario;

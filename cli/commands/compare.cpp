@@ -16,7 +16,7 @@ Node read_variant(const std::string& typed, StudyOptions& study) {
   if (std::error_code ignored; typed.find('=') == std::string::npos || std::filesystem::exists(typed, ignored)) {
     const Scenario other = Scenario::load(typed, study.scenario.overrides());
     study.other_inputs.insert(study.other_inputs.end(), other.files().begin(), other.files().end());
-    return variant.set("scenario", other.to_toml()).set("settings", settings);
+    return variant.set("scenario", other.to_toml()).set("is_preset", other.files().empty()).set("settings", settings);
   }
   for (const std::string& change : split_list(typed)) {
     if (change.find('=') == std::string::npos)

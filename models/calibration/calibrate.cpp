@@ -137,8 +137,10 @@ class Calibrator {
   Posterior fit(const std::vector<const Condition*>& conditions) {
     const Targets targets(conditions);
     if (targets.list().empty()) refuse("the data hold no figure that a run can be compared with");
-    const auto evaluate = [&](const std::vector<Numbers>& sets, std::uint64_t first_draw) {
-      std::vector<Numbers> results = run_batch(targets.setups(), sets, first_draw);
+    const auto evaluate = [&](const std::vector<Numbers>& sets, std::uint64_t first_draw, int coarseness) {
+      std::vector<Setup> setups = targets.setups();
+      for (Setup& setup : setups) setup.shorten(unknowns_.scenario, coarseness);
+      std::vector<Numbers> results = run_batch(setups, sets, first_draw);
       for (Numbers& result : results) result = targets.summarize(result);
       return results;
     };

@@ -7,6 +7,7 @@
 
 #include "models/calibration/windows.hpp"
 #include "models/publish/cpu_quota.hpp"
+#include "models/study/run_length.hpp"
 #include "sim/base/error.hpp"
 #include "sim/study/estimate.hpp"
 
@@ -19,6 +20,7 @@ constexpr std::size_t min_share_of_messages = 3000;
 constexpr std::size_t max_setups = 3;
 constexpr std::size_t max_conditions = 40;
 constexpr double min_messages = 20;
+constexpr double min_messages_when_short = 800;
 constexpr double same_rate_ratio = 1.1;
 
 /// One real run, or one window of a long one.
@@ -36,12 +38,11 @@ std::string words_for(const Node& node) { return node.is(Node::Type::text) ? nod
 /// A table of counts and a state dump may each hold part of what is known of one run.
 std::vector<Observation> merge_namesakes(const std::vector<Observation>& observations) {
   std::vector<Observation> merged;
+  std::map<std::string_view, std::size_t> places;
   for (const Observation& observation : observations) {
-    const auto known = std::find_if(merged.begin(), merged.end(), [&](const Observation& other) {
-      return !other.log && !observation.log && other.name == observation.name &&
-             other.history.empty() != observation.history.empty();
-    });
-    if (known == merged.end()) {
+    const std::size_t place = places.try_emplace(observation.name, merged.size()).first->second;
+    Observation* known = place < merged.size() ? &merged[place] : nullptr;
+    if (known == nullptr || known->log || observation.log || known->history.empty() == observation.history.empty()) {
       merged.push_back(observation);
       continue;
     }
@@ -158,6 +159,11 @@ class Gatherer {
     Piece piece{
         "", scenario_.number(publisher_.path("rate")), num_messages, measure_observed(part), {{}, View::of(part)}};
     piece.setup.view.skip = skip;
+    if (part.log) {
+      // Latency that is long beside the run may be a backlog, which a shorter run would not reach.
+      const double in_flight = part.figures["achieved_rate"] * part.figures["latency_p99_ms"] / 1e3;
+      piece.setup.least_messages = std::fmax(min_messages_when_short, 20 * in_flight);
+    }
     tick_ = std::max(tick_, piece.setup.view.tick);
 
     const double nominal = number_in(whole.conditions["nominal_rate"]);
@@ -272,6 +278,16 @@ void hold_out(std::vector<Condition>& conditions, const std::string& wanted) {
 }
 
 }  // namespace
+
+void Setup::shorten(const Scenario& scenario, int factor) {
+  const auto length =
+      std::find_if(settings.begin(), settings.end(), [](auto& each) { return each.path == "messages"; });
+  if (length == settings.end() || !(steady_rate(scenario.with(settings)) > 0)) return;
+  const double measured = parse_quantity(length->value, Unit::none) - static_cast<double>(view.skip);
+  const double share = std::clamp(least_messages / measured, 1.0 / factor, 1.0);
+  view.skip = std::llround(share * static_cast<double>(view.skip));
+  *length = scenario.numeric("messages", share * measured + static_cast<double>(view.skip));
+}
 
 std::vector<double> Condition::values_of(std::size_t statistic) const {
   std::vector<double> values;

@@ -11,6 +11,11 @@ namespace latecomer {
 struct Setup {
   Overrides settings;
   View view;
+  /// The fewest messages whose figures are like those of the whole run, only noisier.
+  double least_messages = unlimited;
+
+  /// Divides the number of messages by up to `factor`.
+  void shorten(const Scenario& scenario, int factor);
 };
 
 /// Real runs that were made in the same way.

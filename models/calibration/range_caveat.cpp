@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "models/deployment.hpp"
-#include "models/publish/rate_curve.hpp"
 #include "models/scenario/catalog.hpp"
+#include "models/study/run_length.hpp"
 
 namespace latecomer {
 namespace {
@@ -34,9 +34,7 @@ std::string assumptions_of(const Scenario& scenario) {
 
 /// How the scenario leaves the range, or empty.
 std::string departure_from(const Node& range, const Scenario& scenario) {
-  double rate = 0;
-  for (const Section& publisher : scenario.sections(Kind::publisher)) rate += RateCurve::peak_rate(publisher);
-  rate *= scenario.run().number("load_factor");
+  const double rate = peak_rate(scenario);
   const std::vector<Node>& rates = range["rate"].items;
   if (rates.size() == 2 && (rate * rate_margin < rates[0].real || rate > rates[1].real * rate_margin)) {
     const std::string lowest = describe_quantity(rates[0].real, Unit::rate);

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "sim/base/text.hpp"
-#include "sim/study/estimate.hpp"
 
 namespace latecomer {
 
@@ -98,6 +98,7 @@ class Measurer {
 
   void add_latencies(const Log& log) {
     std::vector<std::pair<std::int64_t, double>> by_place;
+    by_place.reserve(log.num_messages);
     for (std::size_t row = 0; row < log.num_deliveries(); ++row) {
       if (log.is_first[row])
         by_place.emplace_back(log.place[row], to_milliseconds(log.received[row] - log.send_times()[row]));
@@ -106,57 +107,73 @@ class Measurer {
     std::stable_sort(by_place.begin(), by_place.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
     std::vector<double> latencies;
     std::vector<double> changes;
+    latencies.reserve(by_place.size());
+    changes.reserve(by_place.size());
     for (const auto& [place, latency] : by_place) {
       if (!latencies.empty()) changes.push_back(std::abs(latency - latencies.back()));
       latencies.push_back(latency);
     }
     // Clocks that disagree make latencies negative; the least that they can be off by is taken out.
     const double skew = std::min(*std::min_element(latencies.begin(), latencies.end()), 0.0);
-    set("latency_p10_ms", quantile(latencies, 0.1) - skew);
-    set("latency_p50_ms", quantile(latencies, 0.5) - skew);
-    set("latency_p90_ms", quantile(latencies, 0.9) - skew);
-    set("latency_p99_ms", quantile(latencies, 0.99) - skew);
-    set("jitter_p50_ms", quantile(changes, 0.5));
-    set("jitter_p90_ms", quantile(changes, 0.9));
+    const std::vector<double> levels = quantiles(latencies, {0.1, 0.5, 0.9, 0.99});
+    set("latency_p10_ms", levels[0] - skew);
+    set("latency_p50_ms", levels[1] - skew);
+    set("latency_p90_ms", levels[2] - skew);
+    set("latency_p99_ms", levels[3] - skew);
+    const std::vector<double> jitters = quantiles(changes, {0.5, 0.9});
+    set("jitter_p50_ms", jitters[0]);
+    set("jitter_p90_ms", jitters[1]);
   }
 
-  static double quantile(std::vector<double>& values, double share) {
-    const auto wanted = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
-    std::nth_element(values.begin(), wanted, values.end());
-    return *wanted;
+  /// The shares rise, so that each search leaves out what lies below the last.
+  static std::vector<double> quantiles(std::vector<double>& values, std::initializer_list<double> shares) {
+    std::vector<double> found;
+    auto from = values.begin();
+    for (const double share : shares) {
+      const auto wanted = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
+      std::nth_element(std::exchange(from, wanted), wanted, values.end());
+      found.push_back(*wanted);
+    }
+    return found;
   }
 
   void add_service_times(const Log& log) {
     std::vector<double> durations;
+    durations.reserve(log.num_deliveries());
     for (std::size_t row = 0; row < log.num_deliveries(); ++row) {
       if (log.finished[row] >= log.received[row])
         durations.push_back(to_milliseconds(log.finished[row] - log.received[row]));
     }
-    const Estimate service = estimate(std::move(durations));
-    set("service_mean_ms", service.mean);
-    set("service_sd_ms", service.deviation);
+    // Not `estimate`, whose sort would cost as much as the simulation.
+    const auto count = static_cast<double>(durations.size());
+    const double mean = std::accumulate(durations.begin(), durations.end(), 0.0) / count;
+    double squares = 0;
+    for (const double duration : durations) squares += (duration - mean) * (duration - mean);
+    set("service_mean_ms", mean);
+    set("service_sd_ms", count > 1 ? std::sqrt(squares / (count - 1)) : undefined);
   }
 
   Measured values_{};
 };
 
-/// The first consumer's part of a trace, as the log that `view` describes would have recorded it.
-Log to_log(const Table& trace, const std::string& consumer, const View& view) {
+/// A brief trace, as the log that `view` describes would have recorded it.
+Log to_log(const Table& trace, const View& view) {
   const auto column = [&](const char* name) -> const std::vector<double>& { return trace.find(name)->numbers; };
   const auto on_clock = [&](double seconds) {
     if (std::isnan(seconds)) return not_logged;
-    const Time time = std::llround(seconds * 1e9);
-    return time - time % view.tick;
+    const Time time = static_cast<Time>(seconds * 1e9 + (seconds < 0 ? -0.5 : 0.5));
+    return view.tick == 1 ? time : time - time % view.tick;
   };
-  const std::vector<std::string>& consumers = trace.find("consumer")->texts;
   const auto &sequence = column("sequence"), &sent = column(view.broker_clock ? "published" : "sent"),
              &received = column("received"), &finished = column("finished"), &key = column("key");
   Log log;
   log.shows_duplicates = true;
+  for (auto* times : {&log.place, &log.sent, &log.received, &log.finished}) times->reserve(trace.num_rows());
+  for (auto* ids : {&log.message, &log.key}) ids->reserve(trace.num_rows());
   DenseMap<Id> numbers;  // From 1, so that 0 is a message not yet seen.
   for (std::size_t row = 0; row < trace.num_rows(); ++row) {
     const auto place = static_cast<std::int64_t>(sequence[row]) - 1 - view.skip;
-    if (place < 0 || consumers[row] != consumer) continue;
+    if (place < 0) continue;
     Id& number = numbers[static_cast<Id>(place)];
     log.is_first.push_back(number == 0);
     if (number == 0) number = ++log.num_messages;
@@ -203,7 +220,7 @@ Measured measure_observed(const Observation& observation) {
 }
 
 Measured measure_simulated(const Scenario& scenario, RunOptions options, const View& view) {
-  if (view.has_log) options.details.emplace_back("trace");
+  if (view.has_log) options.details.insert(options.details.end(), {"trace", "brief trace"});
   if (view.has_history) options.details.emplace_back("history");
   const RunResult result = simulate(scenario, options);
   if (!view.has_log) {
@@ -212,7 +229,7 @@ Measured measure_simulated(const Scenario& scenario, RunOptions options, const V
     if (view.has_history) counts.history = result.details.at("history").find("history")->texts[0];
     return measure_observed(counts);
   }
-  const auto log = std::make_shared<Log>(to_log(result.details.at("trace"), result.rows[0].consumer, view));
+  const auto log = std::make_shared<Log>(to_log(result.details.at("trace"), view));
   return log->num_messages < 2 ? Measurer().values() : measure_observed(measure(log, ""));
 }
 

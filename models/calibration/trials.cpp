@@ -29,9 +29,10 @@ std::vector<Numbers> to_rows(const Node& node) {
 
 Node CalibrationTrials::to_node() const {
   Node listed = Node::list();
-  for (const auto& [settings, view] : setups) {
+  for (const Setup& setup : setups) {
+    const View& view = setup.view;
     Node changes = Node::list();
-    for (const Override& each : settings)
+    for (const Override& each : setup.settings)
       changes.items.push_back(Node::table().set("path", each.path).set("value", each.value));
     listed.items.push_back(Node::table()
                                .set("settings", changes)

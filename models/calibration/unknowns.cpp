@@ -5,6 +5,8 @@
 
 #include "models/scenario/editor.hpp"
 #include "sim/base/error.hpp"
+#include "sim/base/portable_math.hpp"
+#include "sim/study/estimate.hpp"
 
 namespace latecomer {
 namespace {
@@ -120,14 +122,34 @@ class Chooser {
     add(usual_bounds(path + ".sigma"));
   }
 
+  /// Whether, in the quietest condition, the logarithm of latency clearly reaches further below its median than above.
+  /// No lognormal does, with any delay added to it; an exponential, a uniform and any other Weibull do.
+  bool has_many_quick_messages() const {
+    const auto quietest = std::find_if(evidence_.conditions.begin(), evidence_.conditions.end(), [](auto& each) {
+      return !each.is_held_out && !each.values_of(statistic_named("latency_p50_ms")).empty();
+    });
+    const auto level = [&](const char* name) {
+      return portable::log(estimate(quietest->values_of(statistic_named(name))).mean +
+                           to_milliseconds(quietest->setups[0].view.tick) / 2);
+    };
+    const double below = level("latency_p50_ms") - level("latency_p10_ms");
+    const double above = level("latency_p90_ms") - level("latency_p50_ms");
+    // The lean is 0.22 for a Weibull, and for a lognormal 0 with a standard error near one over the root of the count.
+    const double count = quietest->num_messages * static_cast<double>(quietest->runs.size());
+    return below > 0.3 && (below - above) / (below + above) > std::max(0.12, 2.5 / std::sqrt(count));
+  }
+
   /// Delay for each message, for a few slow ones, and shared between neighbours.
   void add_delays() {
     const double worst = std::max(evidence_.range_of("latency_p99_ms").second / 1e3, 2 * latency_);
     const double jitter = std::clamp(evidence_.range_of("jitter_p90_ms").first / 1e3, latency_ / 1000, latency_);
     if (const std::string path = topic().path("latency"); is_free(topic(), "latency")) {
-      reform(path, lognormal("median", latency_, 0.5));
+      const bool is_weibull = has_many_quick_messages();
+      Node form = lognormal("median", latency_, 0.5);
+      if (is_weibull) form.set("dist", "weibull").set("shape", 1).erase("sigma");
+      reform(path, form);
       add({path + ".median", jitter / 100, 1.5 * latency_, jitter / 2});
-      add({path + ".sigma", 0.02, 2.5, 0.4});
+      add(is_weibull ? Parameter{path + ".shape", 0.3, 10, 1.2} : Parameter{path + ".sigma", 0.02, 2.5, 0.4});
       const auto has_several_runs = [](const Condition& each) { return !each.is_held_out && each.runs.size() >= 3; };
       if (std::any_of(evidence_.conditions.begin(), evidence_.conditions.end(), has_several_runs)) {
         add(usual_bounds("variation." + path + ".median"));

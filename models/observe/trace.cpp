@@ -7,10 +7,13 @@ namespace latecomer {
 namespace {
 
 /// One row for each run of a handler, in the order they start. Times are seconds from the start of the run.
+/// With the further detail "brief trace" it has only the first consumer, and the columns that a real log might.
 class Trace final : public Part, public Observer {
  public:
   explicit Trace(Deployment& deployment) : run_(deployment.run()), consumers_(deployment.consumers()) {
     run_.keeps_lineage = true;
+    if (const Section& settings = deployment.scenario().run(); settings.is_written("messages"))
+      entries_.reserve(std::min<std::size_t>(settings.count("messages"), max_rows / 20) * 9 / 8);
     for (const auto& subscription : deployment.subscriptions()) subscription->ledger().watch(*this);
   }
 
@@ -25,13 +28,19 @@ class Trace final : public Part, public Observer {
 
   void conclude(RunResult& result) override {
     Table& table = result.details["trace"];
+    const bool is_brief = run_.wants("brief trace");
+    if (is_brief) std::erase_if(entries_, [](const Entry& entry) { return entry.consumer != 0; });
     const auto add_numbers = [&](const char* name, auto read) {
+      if (is_brief && !contains({"sequence", "key", "sent", "published", "received", "finished"}, name)) return;
       Column column{name, false, {}, {}};
+      column.numbers.reserve(entries_.size());
       for (const Entry& entry : entries_) column.numbers.push_back(static_cast<double>(read(entry)));
       table.add_column(std::move(column));
     };
     const auto add_texts = [&](const char* name, auto read) {
+      if (is_brief) return;
       Column column{name, true, {}, {}};
+      column.texts.reserve(entries_.size());
       for (const Entry& entry : entries_) column.texts.emplace_back(read(entry));
       table.add_column(std::move(column));
     };

@@ -1,7 +1,6 @@
 #include "models/scenario/editor.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "models/scenario/catalog.hpp"
 #include "sim/base/error.hpp"
@@ -12,19 +11,21 @@ namespace {
 
 constexpr std::string_view variation_prefix = "variation.";
 
-/// Whether `path` is `prefix` or lies under it.
+/// The setting that a column of the fitted sample is about.
+std::string_view subject_of(std::string_view path) { return varied_path(path).empty() ? path : varied_path(path); }
+
+}  // namespace
+
 bool is_under(std::string_view path, std::string_view prefix) {
   return path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '.');
 }
 
-/// The setting that a column of the fitted sample is about.
-std::string_view subject_of(std::string_view path) { return varied_path(path).empty() ? path : varied_path(path); }
-
-bool describes_the_service(const std::shared_ptr<const Value>& value) {
-  return value && value->is_inherited() && value->basis != Basis::example;
+std::shared_ptr<const Value> at_layer(const std::shared_ptr<const Value>& value, int layer) {
+  if (!value) return nullptr;
+  auto moved = std::make_shared<Value>(*value);
+  moved->layer = layer;
+  return moved;
 }
-
-}  // namespace
 
 std::string_view varied_path(std::string_view path) {
   return path.starts_with(variation_prefix) ? path.substr(variation_prefix.size()) : std::string_view();
@@ -42,6 +43,11 @@ std::string Source::origin(const Node& node) const { return file.empty() ? "" : 
 Basis Source::basis_of(const Node& node) const {
   const auto line = static_cast<std::size_t>(node.line);
   return line < line_bases.size() ? line_bases[line] : basis;
+}
+
+void ScenarioEditor::begin_layer() {
+  switch_broker();
+  ++scenario_.num_layers_;
 }
 
 void ScenarioEditor::apply(const Overrides& overrides, Basis basis) {
@@ -78,6 +84,12 @@ void ScenarioEditor::write(const std::string& path, const Node& value, const Sou
     for (const Node& item : value.items) write(path + "." + item.key, item, source);
   };
   if (is_table && is_group(path)) return write_items();
+  if (const auto place = scenario_.places_.find(path.substr(0, path.find('.'))); place != scenario_.places_.end()) {
+    Section& section = section_at({place->second.kind, place->second.index, nullptr, ""});
+    if (is_table && path == section.path("unused")) return write_unused(section, value, source);
+    if (value.is(Node::Type::list) && path == section.path("set_in_order"))
+      return restore_order(section, value, source);
+  }
 
   const std::string origin = source.origin(value);
   const Address address = located(origin, "", [&] { return scenario_.address(path); });
@@ -91,7 +103,7 @@ void ScenarioEditor::write(const std::string& path, const Node& value, const Sou
   const Basis basis = value.text == "REQUIRED" ? Basis::blank : source.basis_of(value);
   if (address.kind == Kind::topic && address.setting->name == "broker" && basis == Basis::given) {
     const auto& current = section_at(address).written_[section_at(address).index_of("broker")];
-    if (!broker_before_switch_) broker_before_switch_ = (current ? *current : address.setting->fallback).written.text;
+    if (!broker_before_switch_) broker_before_switch_ = current ? *current : address.setting->fallback;
     switch_layer_ = scenario_.num_layers_;
   }
   located(origin, path, [&] { store(address, value, origin, basis); });
@@ -111,6 +123,34 @@ void ScenarioEditor::write_variation(const std::string& path, const Node& value,
   });
   std::erase_if(scenario_.sampled_, [&](const Scenario::Sampled& sampled) { return sampled.path == path; });
   scenario_.variation_[std::string(varied_path(path))] = sigma;
+}
+
+void ScenarioEditor::write_unused(Section& section, const Node& values, const Source& source) {
+  const auto before = section.written_;
+  write(section.name(), values, source);
+  for (std::size_t index = 0; index < before.size(); ++index) {
+    auto& slot = section.written_[index];
+    if (before[index]) {
+      slot = before[index];
+    } else if (slot && !slot->is_inherited()) {
+      // Even if an editor has dropped its tag.
+      auto inherited = std::make_shared<Value>(*slot);
+      inherited->basis = Basis::example;
+      slot = std::move(inherited);
+    }
+  }
+}
+
+void ScenarioEditor::restore_order(Section& section, const Node& names, const Source& source) {
+  const int last = scenario_.num_layers_ += static_cast<int>(names.items.size());
+  for (auto& slot : section.written_) slot = at_layer(slot, last);
+  int layer = last - static_cast<int>(names.items.size());
+  for (const Node& name : names.items) {
+    const Address address =
+        located(source.origin(names), "", [&] { return scenario_.address(section.path(name.text)); });
+    auto& slot = section.written_[section.index_of(address.setting->name)];
+    slot = at_layer(slot, layer++);
+  }
 }
 
 void ScenarioEditor::store(const Address& address, const Node& node, const std::string& origin, Basis basis) {
@@ -216,122 +256,6 @@ void ScenarioEditor::set_fit(const Node& fit) {
     }
   }
   scenario_.fit_ = std::make_shared<Node>(fit);
-}
-
-void ScenarioEditor::switch_broker(const std::string& from, const std::string& to) {
-  const auto is_outdated = [&](const auto& value) {
-    return describes_the_service(value) && value->layer < switch_layer_;
-  };
-  const auto describes = [&](const Section& section) {
-    return std::any_of(section.written_.begin(), section.written_.end(), is_outdated);
-  };
-  const std::vector<Section>& topics = scenario_.sections(Kind::topic);
-  // An ideal broker stays ideal, and with several brokers the user says what each is like.
-  if (from == to || !(describes(topics[0]) || describes(scenario_.sections(Kind::subscription)[0]))) return;
-  if (std::any_of(topics.begin(), topics.end(), [&](const Section& topic) { return topic.broker() != to; })) return;
-
-  const Scenario old_preset = Scenario::load(Catalog::get().broker(from).preset);
-  const Scenario new_preset = Scenario::load(Catalog::get().broker(to).preset);
-  for (const Kind kind : {Kind::publisher, Kind::topic, Kind::subscription, Kind::consumer}) {
-    const bool is_broker_side = kind == Kind::topic || kind == Kind::subscription;
-    for (Section& section : scenario_.sections_[static_cast<std::size_t>(kind)]) {
-      for (std::size_t index = 0; index < section.written_.size(); ++index) {
-        auto& value = section.written_[index];
-        const auto& replacement = new_preset.sections(kind)[0].written_[index];
-        const bool was_the_brokers = is_broker_side || old_preset.sections(kind)[0].written_[index];
-        if (value && !(is_outdated(value) && (was_the_brokers || replacement))) continue;
-        value = describes_the_service(replacement) ? replacement : nullptr;
-        const std::string path = section.path(Catalog::get().settings(kind)[index].name);
-        forget_paths([&](std::string_view each) { return is_under(each, path); });
-      }
-    }
-  }
-  Node fit = scenario_.fit();
-  fit.erase("range");
-  set_fit(fit);
-}
-
-void ScenarioEditor::parse_values(Section& section) {
-  for (std::size_t index = 0; index < section.written_.size(); ++index) {
-    auto& slot = section.written_[index];
-    if (!slot || slot->parsed) continue;
-    const Setting& setting = Catalog::get().settings(section.kind())[index];
-    auto value = std::make_shared<Value>(*slot);
-    if (value->basis == Basis::blank) value->written = setting.fallback.written;
-    located(value->origin, section.path(setting.name), [&] { setting.parse(*value); });
-    slot = std::move(value);
-  }
-  section.effective_ = section.written_;
-}
-
-void ScenarioEditor::connect() {
-  auto& sections = scenario_.sections_;
-  for (Section& topic : sections[static_cast<std::size_t>(Kind::topic)]) topic.broker_ = topic.text("broker");
-  for (const Kind kind : {Kind::publisher, Kind::subscription, Kind::consumer}) {
-    const Kind parent = kind == Kind::consumer ? Kind::subscription : Kind::topic;
-    for (Section& section : sections[static_cast<std::size_t>(kind)]) {
-      section.parent_ = scenario_.follow(section, name_of(parent), parent);
-      section.broker_ = scenario_.sections(parent)[section.parent_].broker_;
-    }
-  }
-}
-
-void ScenarioEditor::settle_effective_values(Section& section) {
-  const std::deque<Setting>& settings = Catalog::get().settings(section.kind());
-  section.effective_ = section.written_;
-  for (std::size_t index = 0; index < settings.size(); ++index) {
-    if (!section.written_[index] || section.broker_has(settings[index])) continue;
-    if (!section.written_[index]->is_inherited()) {
-      section.reject(settings[index].name,
-                     text("{} has no such setting; it is for {}", section.broker(), joined(settings[index].brokers)));
-    }
-    section.effective_[index].reset();
-  }
-  for (std::size_t index = 0; index < settings.size(); ++index) {
-    const std::shared_ptr<const Value> chosen = section.effective_[index];
-    for (const Setting::Profile& profile : settings[index].profiles) {
-      if (!chosen || chosen->written.text != profile.choice) continue;
-      for (const auto& [name, node] : profile.defaults) {
-        const std::size_t target = section.index_of(name);
-        const auto& written = section.written_[target];
-        if (!section.broker_has(settings[target])) continue;
-        if (written && (!written->is_inherited() || written->layer >= chosen->layer)) continue;
-        auto value = std::make_shared<Value>();
-        value->written = node;
-        value->basis = profile.basis;
-        value->origin = text("{} = {}", section.path(settings[index].name), profile.choice);
-        value->layer = chosen->layer;
-        settings[target].parse(*value);
-        section.effective_[target] = std::move(value);
-      }
-    }
-  }
-}
-
-Scenario ScenarioEditor::finish() {
-  for (std::vector<Section>& sections : scenario_.sections_)
-    std::for_each(sections.begin(), sections.end(), parse_values);
-  connect();
-  if (broker_before_switch_) {
-    Value before;
-    before.written = *broker_before_switch_;
-    scenario_.address(scenario_.sections(Kind::topic)[0].path("broker")).setting->parse(before);
-    switch_broker(before.written.text, scenario_.sections(Kind::topic)[0].broker());
-  }
-  for (std::vector<Section>& sections : scenario_.sections_) {
-    std::for_each(sections.begin(), sections.end(), settle_effective_values);
-  }
-  for (const auto& [path, sigma] : scenario_.variation_) {
-    if (std::isnan(scenario_.number(path))) refuse("variation.{}: only a number can vary between runs", path);
-  }
-  for (const Catalog::Check check : Catalog::get().checks()) check(scenario_);
-  return std::move(scenario_);
-}
-
-Scenario ScenarioEditor::finish_drawn() {
-  scenario_.sampled_.clear();
-  scenario_.variation_.clear();
-  return finish();
 }
 
 }  // namespace latecomer

@@ -11,6 +11,10 @@
 
 namespace latecomer {
 
+/// Whether `path` is `prefix` or lies under it.
+bool is_under(std::string_view path, std::string_view prefix);
+/// A copy as if written in another layer; null for null.
+std::shared_ptr<const Value> at_layer(const std::shared_ptr<const Value>& value, int layer);
 /// For "variation.PATH", PATH; otherwise empty.
 std::string_view varied_path(std::string_view path);
 /// The kind of section that a word such as "consumer" names.
@@ -42,7 +46,7 @@ class ScenarioEditor {
   ScenarioEditor() = default;
   explicit ScenarioEditor(Scenario scenario) : scenario_(std::move(scenario)) {}
 
-  void begin_layer() { ++scenario_.num_layers_; }
+  void begin_layer();
   void note_file(std::string path) { scenario_.files_.push_back(std::move(path)); }
   /// A layer of its own.
   void apply(const Overrides& overrides, Basis basis);
@@ -63,17 +67,21 @@ class ScenarioEditor {
   bool is_group(const std::string& path) const;
   void add_section_named_by(std::string_view path);
   void write_variation(const std::string& path, const Node& value, const Source& source);
+  /// The two keys of a saved section that `Scenario::to_toml` adds for values that have no effect.
+  void write_unused(Section& section, const Node& values, const Source& source);
+  void restore_order(Section& section, const Node& names, const Source& source);
   void store(const Address& address, const Node& node, const std::string& origin, Basis basis);
   void pin(const Address& address);
   /// Takes paths out of the fitted sample and the variation between runs.
   void forget_paths(const std::function<bool(std::string_view)>& matches);
-  void switch_broker(const std::string& from, const std::string& to);
+  /// If the latest layer named another broker, replaces what was inherited about the old one.
+  void switch_broker();
   static void parse_values(Section& section);
   void connect();
   static void settle_effective_values(Section& section);
 
   Scenario scenario_;
-  std::optional<std::string> broker_before_switch_;
+  std::optional<Value> broker_before_switch_;
   int switch_layer_ = 0;
 };
 

@@ -91,7 +91,7 @@ Setting& Setting::one_of(const std::vector<std::string>& more_choices) {
 }
 
 Setting& Setting::implies(std::string choice, Basis basis, Defaults defaults) {
-  one_of({choice});
+  if (type != Type::flag) one_of({choice});
   profiles.push_back({std::move(choice), basis, std::move(defaults)});
   return *this;
 }

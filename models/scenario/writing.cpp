@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "models/scenario/catalog.hpp"
 #include "models/scenario/scenario.hpp"
@@ -19,6 +20,44 @@ std::vector<std::size_t> alphabetical(Kind kind) {
 
 std::string written_form(const Value& value) {
   return value.basis == Basis::blank ? "\"REQUIRED\"" : to_toml(value.written);
+}
+
+std::string line_for(const std::string& name, const Value& value) {
+  const bool is_tagged = value.basis != Basis::given && value.basis != Basis::blank;
+  return text("{} = {}{}\n", name, written_form(value), is_tagged ? text("  # [{}]", name_of(value.basis)) : "");
+}
+
+using Values = std::vector<std::shared_ptr<const Value>>;
+
+/// A choice replaces only the inherited values that were set before it, and a file is read as one layer. So this names
+/// the choices, and the values before the last of them that a choice could replace, earliest first.
+std::string order_line(Kind kind, const Values& written) {
+  const std::deque<Setting>& settings = Catalog::get().settings(kind);
+  std::set<std::string_view> replaceable;
+  for (const Setting& setting : settings) {
+    for (const Setting::Profile& profile : setting.profiles) {
+      for (const auto& [name, value] : profile.defaults) replaceable.insert(name);
+    }
+  }
+  struct Entry {
+    int layer;
+    bool is_value;  ///< Within a layer a value beats a choice, as if it came after it.
+    std::string name;
+
+    auto operator<=>(const Entry&) const = default;
+  };
+  std::vector<Entry> entries;
+  for (std::size_t index = 0; index < written.size(); ++index) {
+    const Setting& setting = settings[index];
+    if (!written[index]) continue;
+    if (!setting.profiles.empty() || (written[index]->is_inherited() && replaceable.contains(setting.name)))
+      entries.push_back({written[index]->layer, setting.profiles.empty(), setting.name});
+  }
+  std::sort(entries.begin(), entries.end());
+  while (!entries.empty() && entries.back().is_value) entries.pop_back();
+  std::vector<std::string> names;
+  for (const Entry& entry : entries) names.push_back(entry.name);
+  return names.empty() ? "" : text("set_in_order = {}\n", to_toml(Node::list(names)));
 }
 
 std::string fit_lines(const Node& fit) {
@@ -49,14 +88,16 @@ std::string Scenario::to_toml() const {
       } else if (kind != Kind::run) {
         document += text("\n[{}]\n", name_of(kind));
       }
+      // What a choice implies is left to that choice, so that it goes when the choice is changed. What it replaced, or
+      // the broker lacks, then comes back.
+      std::string unused;
       for (const std::size_t index : order) {
-        const Value* value = section.effective_[index].get();
-        // What a choice implies is left to that choice, so that it goes when the choice is changed.
-        if (value == nullptr || value != section.written_[index].get()) continue;
-        const bool is_tagged = value->basis != Basis::given && value->basis != Basis::blank;
-        document += text("{} = {}{}\n", Catalog::get().settings(kind)[index].name, written_form(*value),
-                         is_tagged ? text("  # [{}]", name_of(value->basis)) : "");
+        const auto& value = section.written_[index];
+        if (!value) continue;
+        const std::string line = line_for(Catalog::get().settings(kind)[index].name, *value);
+        value == section.effective_[index] ? document += line : unused += "unused." + line;
       }
+      if (!unused.empty()) document += unused + order_line(kind, section.written_);
     }
   }
   if (!variation_.empty()) document += "\n[variation]\n";

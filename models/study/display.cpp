@@ -128,7 +128,8 @@ Block display_variant(const Table& differences, const std::map<std::string_view,
                       const FigureChoice& choice, bool names_consumer) {
   const std::vector<std::string>& verdicts = differences.find("verdict")->texts;
   Table table;
-  std::vector<std::string> changes;
+  // The leading figures first, and of those the ones that moved most in proportion.
+  std::multimap<double, std::string, std::greater<>> ranked;
   for (const FigureGroup& figures : choice.groups) {
     for (const std::string& name : figures.names) {
       const std::size_t row = rows.at(name);
@@ -139,9 +140,16 @@ Block display_variant(const Table& differences, const std::map<std::string_view,
       table.set("variant", describe_number(differences.number("value", row)));
       table.set("difference", describe_difference(differences, row));
       table.set("verdict", verdicts[row]);
-      if (changes.size() < 3 && contains({"higher", "lower"}, verdicts[row]))
-        changes.push_back(text("{} {}", name, describe_difference(differences, row)));
+      if (!contains({"higher", "lower"}, verdicts[row]) || name == "out_of_order_pct") continue;
+      const double size = std::abs(differences.number("baseline", row)) + std::abs(differences.number("value", row));
+      const double share = std::abs(differences.number("difference", row)) / size;
+      ranked.emplace((figures.title.empty() ? 2 : 0) + (share <= 1 ? share : 1),
+                     text("{} {}", name, describe_difference(differences, row)));
     }
+  }
+  std::vector<std::string> changes;
+  for (const auto& [rank, change] : ranked) {
+    if (changes.size() < 3) changes.push_back(change);
   }
   const bool is_same = std::all_of(rows.begin(), rows.end(), [&](const auto& each) {
     const bool is_absent =
@@ -181,7 +189,7 @@ std::vector<Block> display_comparison(const SweepResult& result, const std::vect
 }  // namespace
 
 std::string describe_estimate(double mean, double margin) {
-  if (!(margin > 0) || std::isinf(margin)) return describe_number(mean);
+  if (!(margin > 1e-12 * std::abs(mean)) || std::isinf(margin)) return describe_number(mean);
   // Digits beyond the margin's second say nothing.
   int decimals = 0;
   double scaled = margin;

@@ -11,7 +11,7 @@ constexpr std::size_t max_unknowns = 6;
 // Unless the user chose their number, cheap runs are multiplied until a boundary's interval is this narrow.
 constexpr double wanted_width = 0.2;
 constexpr int most_replications = 1280;
-constexpr double cheap_messages = 2e6;
+constexpr double cheap_messages = 5e6;
 
 class Solver {
  public:
@@ -21,7 +21,7 @@ class Solver {
         execution_(execution),
         runner_([this](std::size_t point) { return plan_.at(point); }, execution, resources) {
     read(study.request);
-    settle_starts(study.request, listed_candidates(study), plan_, result_.study.request);
+    plan_.length = length_to_solve(result_.study.request);
     search_.replications = plan_.replications;
     search_.measure = [this](const std::vector<Candidate>& candidates, int count) {
       return measure(candidates, count);

@@ -137,6 +137,11 @@ SweepStore::Key SweepStore::key_of(const Scenario& scenario) {
   // The seed has its own column, so that it does not matter whether or how it was written.
   if (const std::size_t seed = document.find("\nseed = "); seed < document.find("\n["))
     document.erase(seed, document.find('\n', seed + 1) - seed);
+  // Nor do values that have no effect.
+  for (const char* start : {"\nunused.", "\nset_in_order = "}) {
+    for (std::size_t line = 0; (line = document.find(start, line)) != std::string::npos;)
+      document.erase(line, document.find('\n', line + 1) - line);
+  }
   const std::size_t fit = std::min(document.find("\n[fit]\n"), document.size());
   const std::string_view whole = document;
   return {id_of(whole.substr(0, fit)), id_of(whole.substr(fit)), static_cast<std::int64_t>(scenario.seed())};

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "models/scenario/catalog.hpp"
 #include "models/study/summary.hpp"
 #include "sim/study/target.hpp"
 
@@ -55,6 +56,37 @@ void plan_points(const Node& given, SweepPlan& plan, Node& request) {
       place(axes, design(axes.size(), static_cast<std::size_t>(count), Stream(plan.scenario.seed()).branch("design")));
 }
 
+/// A preset with no rate of its own describes a service, so it is compared under the baseline's load and handlers.
+Scenario with_workload(const Scenario& preset, const Scenario& baseline) {
+  const Section& publisher = preset.sections(Kind::publisher)[0];
+  if (publisher.is_written("rate") && publisher.value("rate").is_inherited()) return preset;
+  Overrides workload;
+  for (const Kind kind : {Kind::run, Kind::publisher, Kind::consumer}) {
+    if (baseline.sections(kind).size() != 1 || preset.sections(kind).size() != 1) continue;
+    const Section& to = preset.sections(kind)[0];
+    for (const Setting& setting : Catalog::get().settings(kind)) {
+      const Value& value = baseline.sections(kind)[0].value(setting.name);
+      const bool is_measured = value.basis == Basis::fitted && setting.name != "latency";
+      const bool applies = setting.brokers.empty() || contains(setting.brokers, to.broker());
+      if ((!value.is_inherited() || is_measured) && applies && setting.type != Type::text)
+        workload.push_back({to.path(setting.name), value.written});
+    }
+  }
+  return preset.with(workload);
+}
+
+/// Differences between scenarios that carry different loads say little about anything else.
+void note_other_loads(const SweepPlan& plan, std::vector<Caveat>& caveats) {
+  const auto load_of = [](const Scenario& each) { return describe_quantity(peak_rate(each), Unit::rate); };
+  for (const auto& [point, other] : plan.others) {
+    if (load_of(other) == load_of(plan.scenario)) continue;
+    caveats.insert(caveats.begin(), {text("load {}", point),
+                                     text("{} publishes up to {} and the baseline up to {}, which may explain any "
+                                          "difference.",
+                                          plan.variants[point], load_of(other), load_of(plan.scenario))});
+  }
+}
+
 void plan_variants(const Node& given, SweepPlan& plan, Node& request) {
   if (given["variants"].items.empty()) refuse("a comparison needs at least one variant");
   Node written = Node::list();
@@ -67,8 +99,11 @@ void plan_variants(const Node& given, SweepPlan& plan, Node& request) {
     if (const Node* other = variant.find("scenario")) {
       // Pairing needs the same random numbers, whatever seed the other file names.
       const Overrides seed{{"seed", static_cast<std::int64_t>(plan.scenario.seed())}};
-      plan.others.emplace(point, Scenario::parse(other->text, name, seed));
-      copy.set("scenario", other->text);
+      const bool is_preset = variant["is_preset"].integer != 0;
+      const std::string document =
+          is_preset ? with_workload(Scenario::parse(other->text, name), plan.scenario).to_toml() : other->text;
+      plan.others.emplace(point, Scenario::parse(document, name, seed));
+      copy.set("scenario", document);
     }
     plan.variants.push_back(name);
     plan.points.push_back(normalized(plan.base_of(point), variant["settings"]));
@@ -89,7 +124,6 @@ SweepPlan make_plan(const Study& study, Node& request) {
   } else if (study.command() != "run") {
     refuse("there is no study called \"{}\"", study.command().substr(0, 80));
   }
-  settle_starts(given, plan.points, plan, request);
   const Node& margins = given["precision"];
   if (!margins.is(Node::Type::none) && !margins.is(Node::Type::table))
     refuse("a precision names its figure, as in {{\"reordered_pct\": 0.5}}");
@@ -109,8 +143,7 @@ SweepPlan plan_of(const StudyResult& result) {
   if (Node ignored; study.command() != "solve") return make_plan(study, ignored);
   if (result.solved.items.empty()) refuse("nothing met the targets, so there is no run to look into");
   SweepPlan plan{study.scenario, {normalized(study.scenario, result.solved)}, replications_of(study)};
-  Node ignored;
-  settle_starts(study.request, {}, plan, ignored);
+  plan.length = length_to_solve(study.request);
   return plan;
 }
 
@@ -119,26 +152,6 @@ SweepPlan plan_of(const StudyResult& result) {
 int replications_of(const Study& study) {
   const bool is_single = study.command() == "run" && study.request["precision"].items.empty();
   return count_in(study.request, "replications", is_single ? 1 : 20);
-}
-
-Node portable_request(const Study& study) {
-  Node request = study.request;
-  if (study.command() != "solve") {
-    make_plan(study, request);
-    return request;
-  }
-  SweepPlan plan{study.scenario};
-  settle_starts(study.request, listed_candidates(study), plan, request);
-  return request;
-}
-
-std::vector<Overrides> listed_candidates(const Study& study) {
-  std::vector<Axis> lists;
-  for (const Node& item : study.request["for"].items) {
-    if (item.is(Node::Type::none)) continue;
-    if (Axis axis = read_axis(study.scenario, item.key, item); !axis.span) lists.push_back(std::move(axis));
-  }
-  return grid(lists);
 }
 
 StudyResult perform(const Study& study, const Execution& execution, const Resources& resources) {
@@ -152,6 +165,7 @@ StudyResult perform(const Study& study, const Execution& execution, const Resour
     result.sweep = std::move(interrupted.finished);
     result.was_interrupted = true;
   }
+  note_other_loads(plan, result.sweep.caveats);
   if (study.command() == "compare" && plan.replications == 1) {
     result.sweep.caveats.push_back({"one replication", "One replication cannot tell a difference from noise."});
   }

@@ -10,7 +10,8 @@ namespace latecomer {
 /// A question about a scenario, as plain data, so that it can be saved and asked again. `request` has a `command`, and:
 ///   run      nothing more;
 ///   sweep    `vary` (axes by path), with `sample` and `count` for a sample of them; or `points`, a list of settings;
-///   compare  `variants`, a list of tables with a `name`, `settings`, and perhaps another `scenario` as TOML;
+///   compare  `variants`, a list of tables with a `name`, `settings`, and perhaps another `scenario` as TOML,
+///            with `is_preset` if it should take the baseline's workload;
 ///   solve    `for` (an axis or nothing, by path), `targets`, and perhaps `minimize` or `maximize`.
 /// All take `replications`; run and sweep also `precision` (margins by figure) and `max_replications`.
 struct Study {
@@ -33,14 +34,6 @@ struct StudyResult {
 StudyResult perform(const Study& study, const Execution& execution, const Resources& resources = {});
 StudyResult solve(const Study& study, const Execution& execution, const Resources& resources);
 int replications_of(const Study& study);
-
-/// A scenario saved as TOML no longer knows which values its broker, client or platform implied, so changing such a
-/// choice can resolve differently. This records in `request` where it would, and takes such a record from `given`.
-void settle_starts(const Node& given, const std::vector<Overrides>& points, SweepPlan& plan, Node& request);
-/// The request, fit to travel with the scenario as TOML.
-Node portable_request(const Study& study);
-/// Every combination of the values that a request to solve lists.
-std::vector<Overrides> listed_candidates(const Study& study);
 
 /// "runs", "summary", "differences" (of compare), "solution" (of solve), or one of `detail_names`, which runs again.
 Table table_of(const StudyResult& result, const std::string& name, const Execution& execution);

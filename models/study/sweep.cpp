@@ -83,8 +83,13 @@ SweepResult collect(const SweepPlan& plan, const PointLabels& labels, const Runn
 
 }  // namespace
 
+const Scenario& SweepPlan::base_of(std::size_t point) const {
+  const auto other = others.find(point);
+  return other == others.end() ? scenario : other->second;
+}
+
 Scenario SweepPlan::at(std::size_t point) const {
-  return points[point].empty() ? base_of(point) : base_of(point).with(points[point]);
+  return length.apply_to(points[point].empty() ? base_of(point) : base_of(point).with(points[point]));
 }
 
 SweepResult sweep(const SweepPlan& plan, const Execution& execution, const Resources& resources) {

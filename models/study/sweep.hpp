@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/study/axes.hpp"
+#include "models/study/run_length.hpp"
 #include "models/study/runner.hpp"
 #include "sim/base/error.hpp"
 
@@ -27,9 +28,10 @@ struct SweepPlan {
   int max_replications = 1000;
   std::vector<std::string> variants{};       ///< In a comparison, the name of each point.
   std::map<std::size_t, Scenario> others{};  ///< The points that start from another scenario.
-  std::map<std::string, Scenario> starts{};  ///< Likewise, by the choices that they make; see `settle_starts`.
+  RunLength length{};
 
   const Scenario& base_of(std::size_t point) const;
+  /// With the point's values, and with its runs lengthened if they need it.
   Scenario at(std::size_t point) const;
 };
 

@@ -30,6 +30,20 @@ std::string describe_extent(const Extent& extent, const PointLabels& labels, std
   return text(" (At {}.)", joined(places, "; "));
 }
 
+bool names_a_cause(std::string_view topic) { return topic.starts_with("duplicates "); }
+
+/// Runs may disagree on the main cause of duplicates. This is the topic that most of them give.
+std::string_view commonest_cause(const std::vector<RunOutcome>& runs) {
+  std::map<std::string_view, int> votes{{"", 0}};
+  for (const RunOutcome& run : runs) {
+    if (!run.has_ended()) continue;
+    for (const std::vector<std::string>& note : *run.notes) {
+      if (names_a_cause(note[0])) ++votes[note[0]];
+    }
+  }
+  return std::max_element(votes.begin(), votes.end(), [](auto& a, auto& b) { return a.second < b.second; })->first;
+}
+
 /// A failed run has no consumers of its own, so it takes those of a run like it.
 const Lines* first_layout(const std::vector<RunOutcome>& runs) {
   const auto found = std::find_if(runs.begin(), runs.end(),
@@ -128,10 +142,12 @@ std::vector<Caveat> gather_caveats(const PointLabels& labels, const Runner& runn
   std::size_t num_runs = 0;
   for (const std::size_t point : points) {
     if (point >= runner.num_points()) continue;
+    const std::string_view cause = commonest_cause(runner.runs(point));
     for (const RunOutcome& run : runner.runs(point)) {
       if (!run.has_ended()) continue;
       ++num_runs;
       for (const std::vector<std::string>& note : *run.notes) {
+        if (run.layout->size() == 1 && names_a_cause(note[0]) && note[0] != cause) continue;
         const auto [place, is_new] = by_topic.try_emplace(note[0], extents.size());
         if (is_new) extents.push_back({{note[0], note[1]}});
         Extent& extent = extents[place->second];

@@ -28,14 +28,17 @@ def compare(
     """Measure what each variant changes, by runs that share their random numbers with the scenario's.
 
     `variants` gives each name the settings to change, as in `{"serial": {"consumer.concurrency": 1}}`, or a whole other
-    scenario. The options are those of `sweep`.
+    scenario. A preset's name stands for that service under the scenario's own load and handlers. The options are
+    those of `sweep`.
     """
     if not isinstance(variants, Mapping):
         raise InputError('variants have names, as in {"serial": {"consumer.concurrency": 1}}')
     listed: list[dict[str, object]] = []
     for name, variant in variants.items():
         if isinstance(variant, Scenario | str | os.PathLike):
-            listed.append({"name": str(name), "scenario": load(variant).to_toml(), "settings": {}})
+            other = load(variant)
+            is_preset = other is not variant and not other._core.files()
+            listed.append({"name": str(name), "scenario": other.to_toml(), "is_preset": is_preset, "settings": {}})
         elif isinstance(variant, Mapping):
             listed.append({"name": str(name), "settings": variant})
         else:

@@ -69,7 +69,7 @@ def write_report(result: Result) -> str:
     pictures = _picture(result.plot, "The main plot")
     if not result.varied:
         pictures += _picture(lambda ax: plots.timeline(result, ax=ax), "The timeline")
-    asked = json.dumps({name: part for name, part in request.items() if name != "starts"}, indent=2, ensure_ascii=False)
+    asked = json.dumps(request, indent=2, ensure_ascii=False)
     data = result.to_json().replace("<", "\\u003c")
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">

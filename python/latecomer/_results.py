@@ -94,8 +94,8 @@ class Result:
         """
         import pandas as pd
 
-        if not 0 < share <= 1:
-            raise InputError(f"a share is above 0 and at most 1, such as 0.999; not {share}")
+        if isinstance(share, str) or not 0 < share <= 1:
+            raise InputError(f"a share is a number above 0 and at most 1, such as 0.999; not {share!r}")
         if self.waits.empty:
             raise InputError("no message was delivered, so there is no wait to measure")
         enough = self.waits[self.waits["cumulative_share"] >= share * (1 - 1e-14)]

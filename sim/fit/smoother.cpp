@@ -89,12 +89,14 @@ class Smoother {
   Posterior run(const EvaluateSets& evaluate, std::size_t num_rounds) {
     Matrix scores = starts_;
     Evaluations pool;
+    // Once the ensemble has settled, its rounds sample the same region, and together give a better line.
+    const std::size_t first_pooled = 5 * num_rounds / 8;
     for (std::size_t round = 0; round < num_rounds; ++round) {
-      const Evaluations all{scores,
-                            to_matrix(evaluate(values_of(scores), round * static_cast<std::size_t>(scores.cols())))};
+      const int coarseness = 1 << std::min<std::size_t>(first_pooled - std::min(round, first_pooled), 3);
+      const std::uint64_t first_draw = round * static_cast<std::size_t>(scores.cols());
+      const Evaluations all{scores, to_matrix(evaluate(values_of(scores), first_draw, coarseness))};
       const Indexes typical = typical_members(all);
-      // Once the ensemble has settled, its rounds sample the same region, and together give a better line.
-      if (8 * round <= 5 * num_rounds) pool = {};
+      if (round <= first_pooled) pool = {};
       pool.append(all.only(typical));
       // The first lines span the whole prior and are crude, so the first steps are short.
       learn(all, typical, pool, round == 0 ? 4 : round == 1 ? 2 : 1, draws_.branch(round));

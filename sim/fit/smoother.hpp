@@ -19,8 +19,10 @@ struct FitTarget {
 };
 
 /// Gives a statistic for each target, for each set of parameters; a set with an undefined one has failed. Set `i` uses
-/// the random numbers named `first_draw + i`, and must be as noisy as the observations were.
-using EvaluateSets = std::function<std::vector<Numbers>(const std::vector<Numbers>& sets, std::uint64_t first_draw)>;
+/// the random numbers named `first_draw + i`, and must be as noisy as the observations were. The early rounds only find
+/// the way, so they may save work: the noise's variance may be up to `coarseness` times as large.
+using EvaluateSets =
+    std::function<std::vector<Numbers>(const std::vector<Numbers>& sets, std::uint64_t first_draw, int coarseness)>;
 
 struct Effort {
   std::size_t members = 0;  ///< 0 chooses by the size of the problem.

@@ -85,6 +85,25 @@ def test_finds_the_pattern_of_arrivals(gaps, expected):
     assert {path: scenario[path] for path in expected} == expected
 
 
+def test_delay_with_many_quick_messages_is_fitted_as_a_weibull():
+    random = np.random.default_rng(0)
+    sent = 1.7e9 + np.cumsum(random.exponential(0.02, 2000))
+    log = pd.DataFrame({"sent": sent, "received": sent + random.exponential(0.01, len(sent))})
+    result = lc.calibrate("ideal", log, members=60, rounds=6)
+    assert result.verdict.startswith("This fit reproduces the data.")
+    assert result.scenario.number("topic.latency.shape") == pytest.approx(1, abs=0.1)
+    assert result.scenario.number("topic.latency.mean") == pytest.approx(0.01, rel=0.1)
+
+
+def test_refitting_without_each_condition_predicts_it():
+    result = lc.calibrate(
+        "ideal", make_log((10, 40, 160), 750), fit=JITTER, leave_one_out="refit", members=20, rounds=4
+    )
+    rows = result.left_out.query("statistic == 'reordered_pct'")
+    assert len(rows) == 3
+    assert list(rows["predicted"]) == pytest.approx(list(rows["observed"]), abs=4)
+
+
 def test_negative_latencies_are_reported_as_skew():
     result = lc.calibrate("ideal", make_log(count=200, offset=-0.03), fit=JITTER, **QUICK)
     assert any("clocks disagree" in caveat for caveat in result.caveats)

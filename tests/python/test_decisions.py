@@ -1,5 +1,6 @@
 import io
 import math
+import re
 import sys
 
 import latecomer as lc
@@ -26,6 +27,39 @@ def test_solve_adds_replications_where_runs_are_short_and_noisy():
     free = lc.solve(short, "publisher.rate", "reordered_pct <= 1")
     assert fixed.runs["replication"].max() == 19 < free.runs["replication"].max()
     assert free.interval[0] >= 0.8 * free.interval[1]
+
+
+def test_solve_lengthens_runs_of_no_stated_length_until_they_can_judge_the_target():
+    # Every run begins with its forwarders cold, which in a minute at such rates is most of what it sees.
+    solution = lc.solve("pubsub-push", "publisher.rate", "reordered_pct <= 1", between=(0.1, 1), replications=20)
+    assert solution.runs["published"].min() > 2500
+    at_answer = lc.load("pubsub-push").set({**solution.settings, "messages": 3000})
+    assert lc.run(at_answer, replications=30, seed=2).runs["reordered_pct"].mean() == pytest.approx(1, abs=0.15)
+    assert len(solution.trace) > 2500
+
+
+def test_solve_keeps_the_minute_for_a_bound_on_a_total():
+    assert lc.solve("ideal", "publisher.rate", "published <= 120", replications=1).value == pytest.approx(2, rel=0.01)
+
+
+def test_runs_are_lengthened_only_if_no_length_is_stated_and_the_load_is_steady():
+    def published(settings):
+        return list(
+            lc.sweep(lc.load("ideal").set(settings), {"publisher.rate": [1, 20]}, replications=1).runs.published
+        )
+
+    assert published({}) == [600, 1200]
+    assert published({"duration": "60s"}) == [60, 1200]
+    assert published({"publisher.spike.factor": 2}) == [70, 1400]
+    assert "a run lasts 600s" in lc.run(lc.load("ideal").set({"publisher.rate": 1})).caveats[0]
+
+
+def test_a_run_too_short_for_the_slow_spells_says_so():
+    def says_so(duration):
+        return any("slow spells" in each for each in lc.run(lc.load("pubsub-push").set({"duration": duration})).caveats)
+
+    assert says_so("1min")
+    assert not says_so("10min")
 
 
 def test_the_csv_of_solve_is_one_row_from_the_command_and_from_python(cli, tmp_path):
@@ -93,6 +127,16 @@ def test_a_scenario_differs_from_itself_by_exactly_zero(cli):
     assert (rows[["difference", "difference_low", "difference_high"]] == 0).all(axis=None)
     printed = cli("compare", "pubsub-push", "--with", "pubsub-push", "--set", "publisher.rate=3", "--seed", 5)
     assert "pubsub-push: no difference at all." in printed.stdout
+
+
+def test_a_preset_is_compared_under_the_baselines_workload():
+    mine = lc.load("pubsub-push").set({"publisher.rate": 200, "messages": 300, "consumer.service_time": "400ms"})
+    compared = lc.compare(mine, {"kafka": "kafka", "as it is": lc.load("kafka")}, replications=6)
+    means = compared.summary.set_index("variant")
+    assert means["achieved_rate"]["kafka"] == pytest.approx(200, rel=0.15)
+    assert means["published"]["kafka"] == 300
+    assert compared.caveats[0].startswith("as it is publishes up to 10/s and the baseline up to 200/s")
+    assert re.search("^kafka: [^\n]*latency_p99_ms \\+", compared.describe())
 
 
 def test_each_with_is_one_variant(cli):

@@ -13,7 +13,7 @@ namespace {
 
 /// Adds normal noise to a function of the parameters.
 EvaluateSets noisy(const std::function<Numbers(const Numbers&)>& function, double noise, std::uint64_t seed = 0) {
-  return [=](const std::vector<Numbers>& sets, std::uint64_t first_draw) {
+  return [=](const std::vector<Numbers>& sets, std::uint64_t first_draw, int /*coarseness*/) {
     std::vector<Numbers> results;
     for (const Numbers& set : sets) {
       Stream draws = Stream(seed).branch(first_draw++);
