@@ -11,6 +11,7 @@ namespace {
 
 constexpr Id max_per_put = 500;
 constexpr Offset max_per_read = 10'000;
+constexpr std::int64_t max_read_bytes = 10 << 20;
 constexpr Time throttle_pause = second;
 
 /// Keys have no text here, so any even hash stands for MD5.
@@ -24,6 +25,12 @@ void adapt_publishing(PublishRules& rules, const Section& publisher, const Secti
   rules.quota_per_byte = 1e9 / topic.number("shard_bytes");
 }
 
+/// Those that poll a stream share each shard's reads and bytes. Enhanced fan-out, which has no interval, does not.
+double num_sharing(const Subscription& subscription) {
+  const bool polls = subscription.section().time("read_interval") > 0;
+  return polls ? static_cast<double>(subscription.topic().subscriptions().size()) : 1;
+}
+
 /// Lambda's event source mapping. Each lane, a shard or a share of its keys, has one invocation at a time, and goes no
 /// further until that batch has succeeded or is dropped.
 class ShardReader final : public PartitionReader {
@@ -33,8 +40,10 @@ class ShardReader final : public PartitionReader {
         function_(*subscription.consumers()[0]),
         batch_size_(function_.section().count("max_messages")),
         batch_window_(function_.section().time("batch_window")),
-        poll_interval_(function_.section().time("poll_interval")),
-        read_interval_(subscription.section().time("read_interval")),
+        read_interval_(from_seconds(subscription.section().number("read_interval") * num_sharing(subscription))),
+        poll_interval_(std::max(read_interval_, function_.section().time("poll_interval"))),
+        time_per_byte_(second * num_sharing(subscription) * function_.section().number("parallelization") /
+                       subscription.section().number("read_bytes")),
         max_record_age_(subscription.section().time("max_record_age")),
         response_(batch_response_of(function_.section())),
         bisects_(function_.section().flag("bisect")),
@@ -127,9 +136,17 @@ class ShardReader final : public PartitionReader {
       return false;
     }
     lane.window_ends = never;
-    lane.fetched = std::min(log_.end(id), log_.committed(id) + max_per_read);
-    lane.next_read = later(now, read_interval_);
+    fetch(id);
     return true;
+  }
+
+  void fetch(Id id) {
+    Lane& lane = lanes_[id];
+    const Offset first = log_.committed(id);
+    lane.fetched = log_.end_of_read(id, first, std::min(log_.end(id), first + max_per_read), max_read_bytes);
+    double bytes = 0;
+    for (Offset offset = first; offset < lane.fetched; ++offset) bytes += run_.messages[log_.at(id, offset)].size;
+    lane.next_read = later(run_.now(), std::max(read_interval_, to_time(bytes * time_per_byte_)));
   }
 
   void drop_old_records(Id id) {
@@ -178,8 +195,9 @@ class ShardReader final : public PartitionReader {
   Consumer& function_;
   Offset batch_size_;
   Time batch_window_;
-  Time poll_interval_;
   Time read_interval_;
+  Time poll_interval_;
+  double time_per_byte_;  ///< For one lane.
   Time max_record_age_;
   BatchResponse response_;
   bool bisects_;
@@ -231,7 +249,13 @@ void register_kinesis(Catalog& catalog) {
   const Declarations mapping = catalog.declare(Kind::subscription).for_brokers({"kinesis"});
   mapping.add(
       "read_interval", Type::duration, "0s", Basis::off,
-      "The least time between two reads of a shard. After one that finds nothing, consumer.poll_interval rules.");
+      "The least time between two reads of a shard, which the stream's subscriptions share. After one that finds "
+      "nothing, consumer.poll_interval rules.");
+  mapping
+      .add("read_bytes", Type::bytes, "unlimited", Basis::off,
+           "The bytes that a shard gives each second. They too are shared, unless read_interval is 0s.")
+      .positive()
+      .or_unlimited();
   mapping
       .add("max_record_age", Type::duration, "unlimited", Basis::documented,
            "MaximumRecordAgeInSeconds: an older record is dropped, and counts as dead-lettered.")

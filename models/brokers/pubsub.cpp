@@ -3,9 +3,15 @@
 #include "models/scenario/catalog.hpp"
 #include "models/subscription/pull.hpp"
 #include "models/subscription/subscription.hpp"
+#include "models/subscription/throttle.hpp"
 
 namespace latecomer {
 namespace {
+
+constexpr Id max_per_pull = 1000;
+constexpr std::int64_t max_response_bytes = 10'000'000;
+constexpr double stream_bytes_per_second = 10e6;
+constexpr Time default_min_backoff = 10 * second;
 
 /// Publishers use ordering keys if any subscription of the topic asks for order.
 void adapt_publishing(PublishRules& rules, const Section& publisher, const Section& topic, const Scenario& scenario) {
@@ -18,23 +24,38 @@ void adapt_publishing(PublishRules& rules, const Section& publisher, const Secti
   }
 }
 
+/// The libraries extend only what they stream. With unary pull it takes the user's own code, or a platform that never
+/// lets go of a message.
+bool extends_leases(const Section& client, const Section& subscription) {
+  const std::string& delivery = subscription.text("delivery");
+  if (delivery == "push" || client.number("lease.max") == 0) return false;
+  return delivery == "streaming-pull" || !client.value("lease.max").is_inherited() ||
+         client.number("lease.max") == unlimited;
+}
+
 PullRules pull_rules(const Consumer& consumer) {
   const Section& client = consumer.section();
   const Section& subscription = consumer.subscription().section();
+  const bool has_limits = !consumer.subscription().topic().section().text("region").empty();
+  PullRules rules{.max_response_bytes = has_limits ? max_response_bytes : never,
+                  .max_outstanding = client.count("max_outstanding"),
+                  .max_extension = client.time("lease.max"),
+                  .min_extension = subscription.flag("exactly_once") ? 60 * second : 10 * second,
+                  .extension_share = client.number("lease.quantile"),
+                  .renews_at_random = client.text("lease.renewal") == "random",
+                  .extends_buffered = client.flag("lease.extend_buffered")};
   if (subscription.text("delivery") == "pull") {
-    return {.polls = true,
-            .poll_interval = client.time("poll_interval"),
-            .max_per_response = client.count("max_messages"),
-            .max_outstanding = client.count("max_outstanding"),
-            .resume_below = client.count("concurrency")};
+    rules.polls = true;
+    rules.poll_interval = client.time("poll_interval");
+    rules.max_per_response = std::min(client.count("max_messages"), has_limits ? max_per_pull : no_id);
+    rules.resume_below = client.count("concurrency");
+    if (!extends_leases(client, subscription)) rules.max_extension = 0;
+  } else {
+    rules.max_outstanding_bytes = to_time(client.number("max_outstanding_bytes"));
+    rules.ack_delay = client.time("ack_delay");
+    if (has_limits) rules.time_per_byte = second / (stream_bytes_per_second * client.number("streams"));
   }
-  return {.max_outstanding = client.count("max_outstanding"),
-          .max_outstanding_bytes = to_time(client.number("max_outstanding_bytes")),
-          .ack_delay = client.time("ack_delay"),
-          .max_extension = client.time("lease.max"),
-          .min_extension = subscription.flag("exactly_once") ? 60 * second : 10 * second,
-          .extension_share = client.number("lease.quantile"),
-          .extends_buffered = client.flag("lease.extend_buffered")};
+  return rules;
 }
 
 void compose(Subscription& subscription) {
@@ -46,8 +67,12 @@ void compose(Subscription& subscription) {
   rules.late_acks_count = !pushes && !section.flag("exactly_once");
   rules.forgets_acks = !section.flag("exactly_once");
   rules.keeps_lane_order = section.flag("ordering");
+  // A retry policy that names only its maximum has the default minimum.
+  if (!section.is_written("retry.min_backoff") && !section.value("retry.max_backoff").is_inherited())
+    rules.min_backoff = std::min(default_min_backoff, rules.max_backoff);
   std::unique_ptr<Store> store = make_queue(subscription);
   if (section.flag("ordering")) store = make_ordering_gate(subscription, std::move(store));
+  if (pushes) store = with_quota(subscription, std::move(store), subscription.consumers()[0]->section());
   subscription.compose(std::move(store), pushes ? make_push_dispatcher(subscription)
                                                 : std::make_unique<PullDispatcher>(subscription, pull_rules));
 }
@@ -69,13 +94,16 @@ void check(const Scenario& scenario) {
   }
 }
 
-Setting::Defaults client_defaults(Node concurrency, const char* bytes, const char* ack_delay, double quantile) {
+Setting::Defaults client_defaults(Node concurrency, const char* bytes, const char* ack_delay, double quantile,
+                                  const char* renewal, int streams) {
   return {{"concurrency", std::move(concurrency)},
           {"max_outstanding", 1000},
           {"max_outstanding_bytes", bytes},
           {"ack_delay", ack_delay},
           {"lease.max", "1h"},
-          {"lease.quantile", quantile}};
+          {"lease.quantile", quantile},
+          {"lease.renewal", renewal},
+          {"streams", streams}};
 }
 
 }  // namespace
@@ -104,10 +132,10 @@ void register_pubsub(Catalog& catalog) {
       .add("client", Type::choice, "none", Basis::off,
            "The subscriber library, which brings its concurrency, flow control and lease defaults.")
       .one_of({"none"})
-      .implies("python", Basis::documented, client_defaults(10, "100MiB", "10ms", 0.99))
-      .implies("java", Basis::documented, client_defaults(5, "100MiB", "100ms", 0.999))
-      .implies("go", Basis::documented, client_defaults(1000, "1GB", "100ms", 0.99))
-      .implies("node", Basis::documented, client_defaults("unlimited", "100MiB", "100ms", 0.99));
+      .implies("python", Basis::documented, client_defaults(10, "100MiB", "10ms", 0.99, "random", 1))
+      .implies("java", Basis::documented, client_defaults(5, "100MiB", "100ms", 0.999, "late", 1))
+      .implies("go", Basis::documented, client_defaults(1000, "1GB", "100ms", 0.99, "late", 1))
+      .implies("node", Basis::documented, client_defaults("unlimited", "100MiB", "100ms", 0.99, "random", 5));
   consumer
       .add("max_outstanding", Type::count, "unlimited", Basis::off, "Pull: the most messages that one instance holds.")
       .positive()
@@ -121,12 +149,21 @@ void register_pubsub(Catalog& catalog) {
                "Streaming pull: how often the client sends the acks that it has gathered.");
   consumer
       .add("lease.max", Type::duration, "0s", Basis::off,
-           "Streaming pull: how long the client keeps extending a lease. At 0s, ack_deadline rules.")
+           "Pull: how long the client keeps extending a lease. At 0s, ack_deadline rules. A library's default holds "
+           "only for streaming pull.")
       .or_unlimited();
   consumer.add("lease.quantile", Type::probability, 0.99, Basis::documented,
-               "Streaming pull: each extension is this quantile of the times to ack.");
+               "Pull: each extension is this quantile of the times to ack.");
+  consumer
+      .add("lease.renewal", Type::choice, "random", Basis::documented,
+           "Pull: whether leases are renewed at a random time within 90% of an extension, or 5 s before it ends.")
+      .one_of({"random", "late"});
   consumer.add("lease.extend_buffered", Type::flag, true, Basis::documented,
-               "Streaming pull: whether leases are extended before the handler starts.");
+               "Pull: whether leases are extended before the handler starts.");
+  consumer
+      .add("streams", Type::count, 1, Basis::documented,
+           "Streaming pull: the streams of one instance. Each carries up to 10 MB/s, if topic.region is set.")
+      .range(1, 1000);
 
   const Declarations polling = catalog.declare(Kind::consumer).for_brokers({"pubsub", "sqs", "sqs-fifo", "kinesis"});
   polling.add("max_messages", Type::count, 1000, Basis::documented, "Pull: the most messages in one response.")

@@ -4,6 +4,7 @@
 #include "models/consumer/consumer.hpp"
 #include "models/publish/client.hpp"
 #include "models/scenario/catalog.hpp"
+#include "models/subscription/alarm.hpp"
 #include "models/subscription/pull.hpp"
 #include "models/topic/call_limit.hpp"
 
@@ -11,6 +12,7 @@ namespace latecomer {
 namespace {
 
 constexpr Id max_per_call = 10;
+constexpr std::int64_t max_send_bytes = 1 << 20;
 
 bool is_fifo(const Section& section) { return section.broker() == "sqs-fifo"; }
 Time call_gap(const Section& topic) { return from_seconds(1 / topic.number("call_limit")); }
@@ -23,6 +25,7 @@ Id max_batch(const Section& consumer) {
 void adapt_publishing(PublishRules& rules, const Section& publisher, const Section& topic,
                       const Scenario& /*scenario*/) {
   rules.batch_messages = std::min(rules.batch_messages, max_per_call);
+  rules.batch_bytes = std::min(rules.batch_bytes, max_send_bytes);
   if (!is_fifo(topic)) return;
   rules.batches_by_lane = rules.keeps_order = true;
   rules.max_in_flight = publisher.count("ordered_in_flight");
@@ -33,12 +36,14 @@ void adapt_publishing(PublishRules& rules, const Section& publisher, const Secti
 /// Each free handler has a long poll open.
 PullRules receive_rules(const Consumer& consumer) {
   const Section& client = consumer.section();
+  const bool is_invoked = batch_response_of(client) != BatchResponse::each;
   return {.polls = true,
           .poll_interval = client.time("poll_interval"),
           .max_polls = client.count("concurrency"),
           .max_per_response = std::min(client.count("max_messages"), max_batch(client)),
+          .max_response_bytes = is_invoked ? max_invocation_bytes : never,
           .resume_below = client.count("concurrency"),
-          .sends_batches = batch_response_of(client) != BatchResponse::each};
+          .sends_batches = is_invoked};
 }
 
 /// Receives and deletes. There is no nack: a message that is not deleted comes back when its visibility ends.
@@ -50,7 +55,10 @@ class ReceiveDispatcher final : public PullDispatcher {
         has_timeout_(subscription.rules().ack_deadline != never),
         room_in_flight_(subscription.section().count("max_in_flight")),
         call_gap_(call_gap(subscription.topic().section())),
-        alarm_(run_.scheduler.bind<&ReceiveDispatcher::on_alarm>(this)) {
+        alarm_(run_.scheduler, [this] {
+          are_returning_ = false;
+          subscription_.wake();
+        }) {
     for (const Group& group : groups_) {
       const Section& client = group.consumer->section();
       habits_.push_back({batch_response_of(client), client.time("batch_window"),
@@ -59,9 +67,17 @@ class ReceiveDispatcher final : public PullDispatcher {
     watches_finishes = true;
   }
 
+  void dispatch() override {
+    if (!are_returning_) PullDispatcher::dispatch();
+  }
+
+  /// The messages of one receive reappear together, so the next receive waits for the rest of this instant.
   void lease_ended(Delivery& delivery, bool acked) override {
     ++room_in_flight_;
     PullDispatcher::lease_ended(delivery, acked);
+    if (acked) return;
+    are_returning_ = true;
+    alarm_.set(run_.now());
   }
 
   /// A failure ends a whole batch, and any run from a FIFO queue, since what follows might be out of order.
@@ -115,7 +131,7 @@ class ReceiveDispatcher final : public PullDispatcher {
     if (!failed || !habits_of(id).lets_failures_expire) return PullDispatcher::reply(id);
     if (delivery.credited) return;
     return_credit(delivery);
-    wake_at(run_.now());
+    alarm_.set(run_.now());
   }
 
   void fail_with_batch(Id id) {
@@ -166,7 +182,7 @@ class ReceiveDispatcher final : public PullDispatcher {
       earliest = std::max(earliest, window_ends_);
     }
     if (earliest <= now) return std::min(group.rules.max_per_response, room_in_flight_);
-    wake_at(earliest);
+    alarm_.set(earliest);
     return 0;
   }
 
@@ -178,24 +194,14 @@ class ReceiveDispatcher final : public PullDispatcher {
     return count;
   }
 
-  void wake_at(Time time) {
-    if (time < alarm_time_) run_.scheduler.at(alarm_time_ = time, alarm_);
-  }
-
-  void on_alarm() {
-    if (alarm_time_ != run_.now()) return;
-    alarm_time_ = never;
-    subscription_.wake();
-  }
-
   bool is_fifo_;
   bool has_timeout_;
+  bool are_returning_ = false;
   Id room_in_flight_;
   Time call_gap_;
   Time calls_spent_until_ = 0;
   Time window_ends_ = never;
-  Time alarm_time_ = never;
-  Action alarm_;
+  Alarm alarm_;
   std::vector<Habits> habits_;  ///< Of each group.
   std::unordered_map<Id, std::vector<Id>> held_back_;
 };

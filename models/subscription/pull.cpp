@@ -70,13 +70,16 @@ Id PullDispatcher::respond(Id id, Id max_messages) {
   std::int64_t bytes = 0;
   Id count = 0;
   Id last = no_id;
+  std::int64_t last_size = 0;
   const auto has_room = [&] {
-    return count < max_messages && client.outstanding < rules.max_outstanding &&
-           client.outstanding_bytes < rules.max_outstanding_bytes;
+    // The next message is unseen, and taken to be as large as the last.
+    return count < max_messages && bytes + last_size <= rules.max_response_bytes &&
+           client.outstanding < rules.max_outstanding && client.outstanding_bytes < rules.max_outstanding_bytes;
   };
   const auto send = [&](Id message, bool follows) {
     ++count;
-    bytes += run_.messages[message].size;
+    last_size = run_.messages[message].size;
+    bytes += last_size;
     const Id delivery = subscription_.lease(message, group.consumer->id(), client.instance, lease);
     if (follows) {
       run_.deliveries[last].follower = delivery;
@@ -85,7 +88,7 @@ Id PullDispatcher::respond(Id id, Id max_messages) {
       group.consumer->expect(delivery, arrival);
     }
     ++client.outstanding;
-    client.outstanding_bytes += run_.messages[message].size;
+    client.outstanding_bytes += last_size;
     last = delivery;
   };
 
@@ -97,10 +100,18 @@ Id PullDispatcher::respond(Id id, Id max_messages) {
   subscription_.ledger().count_response(count, bytes);
   if (rules.max_polls == 1) client.last_arrival = arrival;
   if (rules.polls) {
-    ++client.num_between_polls;
-    run_.scheduler.at(later(arrival, later(rules.poll_interval, subscription_.latency())), poll_, id);
+    pause(id, later(arrival, later(rules.poll_interval, subscription_.latency())));
+  } else if (rules.time_per_byte > 0) {
+    client.paced_until =
+        later(std::max(client.paced_until, run_.now()), to_time(static_cast<double>(bytes) * rules.time_per_byte));
+    if (client.paced_until - second > run_.now()) pause(id, client.paced_until - second);
   }
   return count;
+}
+
+void PullDispatcher::pause(Id client, Time until) {
+  ++clients_[client].num_between_polls;
+  run_.scheduler.at(until, poll_, client);
 }
 
 void PullDispatcher::on_poll(Id client) {
@@ -136,6 +147,12 @@ void PullDispatcher::learn_extension(Group& group, Time held) {
       std::max(group.rules.min_extension, from_seconds(group.held_seconds.quantile(group.rules.extension_share)));
 }
 
+/// The mean of what is left of an extension at any moment. Renewals that come after a uniform 0 to 90% of one are on
+/// average 30% of it old; the other clients renew 5 s before its end.
+Time PullDispatcher::rest_of_extension(const Group& group) {
+  return group.rules.renews_at_random ? group.extension / 10 * 7 : (group.extension + 5 * second) / 2;
+}
+
 void PullDispatcher::reply(Id delivery) {
   const Time interval = group_of(run_.deliveries[delivery].consumer).rules.ack_delay;
   subscription_.send_reply(delivery, interval > 0 ? interval - run_.now() % interval : 0);
@@ -155,8 +172,8 @@ void PullDispatcher::orphaned(Id id) {
   return_credit(delivery);
   const Group& group = group_of(delivery.consumer);
   if (group.rules.max_extension == 0) return;
-  subscription_.move_deadline(id,
-                              std::max(later(delivery.sent, group.extension), later(run_.now(), group.extension / 2)));
+  subscription_.move_deadline(
+      id, std::max(later(delivery.sent, group.extension), later(run_.now(), rest_of_extension(group))));
 }
 
 void PullDispatcher::instance_joined(Consumer& consumer, Id instance) {

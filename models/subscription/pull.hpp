@@ -18,6 +18,8 @@ struct PullRules {
   Time poll_interval = 0;  ///< Between a response and the next request.
   Id max_polls = 1;        ///< Requests at once. More than one need connections of their own, which keep no order.
   Id max_per_response = no_id;
+  std::int64_t max_response_bytes = never;
+  double time_per_byte = 0;    ///< A client that is over a second ahead of this pace gets nothing.
   Id max_outstanding = no_id;  ///< No response takes the client beyond this.
   Id resume_below = no_id;     ///< No response begins until it holds fewer than this.
   std::int64_t max_outstanding_bytes = never;
@@ -25,6 +27,7 @@ struct PullRules {
   Time max_extension = 0;         ///< How long it keeps extending a lease; 0 if it does not.
   Time min_extension = 0;         ///< The least that it extends by.
   double extension_share = 0.99;  ///< It extends by this quantile of the time it has held messages.
+  bool renews_at_random = true;   ///< Otherwise shortly before each extension ends.
   bool extends_buffered = true;
   bool leases = true;          ///< Whether its deliveries have a deadline.
   bool sends_batches = false;  ///< One handler takes a whole response in turn, which counts as one outstanding.
@@ -64,6 +67,7 @@ class PullDispatcher : public Dispatcher {
     std::int64_t outstanding_bytes = 0;
     Id num_between_polls = 0;
     Time last_arrival = 0;  ///< A connection keeps its responses in order.
+    Time paced_until = 0;   ///< When it would have had all its bytes, at the pace allowed.
     bool is_connected = false;
     bool is_listed = false;
   };
@@ -86,7 +90,9 @@ class PullDispatcher : public Dispatcher {
  private:
   void on_poll(Id client);
   void learn_extension(Group& group, Time held);
-  static Time extended_lease(const Group& group) { return later(group.rules.max_extension, group.extension / 2); }
+  void pause(Id client, Time until);
+  static Time rest_of_extension(const Group& group);
+  static Time extended_lease(const Group& group) { return later(group.rules.max_extension, rest_of_extension(group)); }
 
   Id first_consumer_;
   DenseMap<Id> group_index_;

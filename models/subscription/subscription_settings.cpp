@@ -57,7 +57,8 @@ void register_subscription(Catalog& catalog) {
   const Declarations retrying = subscription.for_brokers({"pubsub", "kafka", "kinesis", "rabbitmq"});
   retrying.add("retry.min_backoff", Type::duration, "0s", Basis::off,
                "The wait before a failed message is redelivered; it doubles each time.");
-  retrying.add("retry.max_backoff", Type::duration, "600s", Basis::documented, "The longest such wait.");
+  retrying.add("retry.max_backoff", Type::duration, "600s", Basis::documented,
+               "The longest such wait. In Pub/Sub, setting only this makes the first wait 10s.");
   catalog.declare(Kind::topic)
       .for_brokers({"pubsub"})
       .add("retention", Type::duration, "0s", Basis::off,

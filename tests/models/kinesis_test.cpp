@@ -123,5 +123,32 @@ TEST(Kinesis, AShardTakesNoMoreThanItsQuota) {
   EXPECT_NEAR(figures_of(flood.with({{"publisher.size", "10kB"}}))["acked"], 2100, 2);
 }
 
+TEST(Kinesis, AShardGivesTwoMebibytesASecondToAllWhoPollIt) {
+  const Scenario gibibyte = Scenario::load("kinesis", {{"publisher.rate", 0},
+                                                       {"publisher.backlog", 8192},
+                                                       {"publisher.size", "128KiB"},
+                                                       {"topic.partitions", 1},
+                                                       {"consumer.service_time", "0s"}});
+  EXPECT_NEAR(figures_of(gibibyte)["last_ack_s"], 512, 6);
+  const Scenario shared = gibibyte.with({{"subscription.count", 2}});
+  EXPECT_NEAR(figures_of(shared)["last_ack_s"], 1024, 12);
+  EXPECT_NEAR(figures_of(shared.with({{"subscription.read_interval", "0s"}}))["last_ack_s"], 512, 6);
+}
+
+TEST(Kinesis, FiveReadersReadABusyShardOnceASecondEach) {
+  const Scenario busy = ideal_on("kinesis", {{"publisher.rate", 100}, {"subscription.read_interval", "200ms"}});
+  EXPECT_NEAR(figures_of(busy)["latency_mean_ms"], 100, 10);
+  EXPECT_NEAR(figures_of(busy.with({{"subscription.count", 5}}))["latency_mean_ms"], 500, 10);
+}
+
+TEST(Kinesis, TheTimeoutCoversAWholeBatch) {
+  const Scenario slow =
+      batch_with_poison({{"consumer.poison_share", 0}, {"consumer.timeout", "2.5s"}, {"consumer.on_timeout", "stop"}});
+  EXPECT_EQ(figures_of(slow)["timed_out"], 0);
+  const Scenario invoked = slow.with({{"consumer.batch_response", "whole"}});
+  EXPECT_EQ(traced(invoked, "sequence"), (Numbers{1, 2, 3, 1, 2, 3}));
+  EXPECT_EQ(figures_of(invoked.with({{"consumer.bisect", true}}))["acked"], 8);
+}
+
 }  // namespace
 }  // namespace latecomer::testing

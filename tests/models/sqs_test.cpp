@@ -136,5 +136,38 @@ TEST(LambdaOnSqs, ABatchWaitsForItsSizeOrItsWindow) {
   EXPECT_EQ(starts.back(), 6);
 }
 
+TEST(LambdaOnSqs, ABatchReappearsTogetherAndSoSharesTheFateOfItsPoison) {
+  const Scenario batch = backlog_on(
+      "sqs", 10,
+      {{"consumer.instances", 5}, {"consumer.poison_share", 0.2}, {"subscription.dead_letter.max_attempts", 3}});
+  const double num_poisoned = figures_of(batch)["dead_lettered"];
+  ASSERT_TRUE(num_poisoned > 0 && num_poisoned < 10);
+  EXPECT_EQ(figures_of(batch.with({{"consumer.batch_response", "whole"}}))["dead_lettered"], 10);
+}
+
+TEST(LambdaOnSqs, ABatchHoldsSixMebibytesAtMost) {
+  const Scenario large = backlog_on(
+      "sqs", 10, {{"publisher.size", "1MiB"}, {"consumer.batch_response", "whole"}, {"consumer.instances", 2}});
+  EXPECT_EQ(figures_of(large)["last_ack_s"], 6);
+}
+
+TEST(LambdaOnSqs, TheTimeoutCoversAWholeBatch) {
+  const Scenario slow = backlog_on(
+      "sqs", 5,
+      {{"consumer.timeout", "2.5s"}, {"consumer.on_timeout", "stop"}, {"subscription.dead_letter.max_attempts", 2}});
+  EXPECT_EQ(figures_of(slow)["timed_out"], 0);
+  const Scenario invoked = slow.with({{"consumer.batch_response", "partial"}});
+  EXPECT_EQ(traced(invoked, "received"), (Numbers{0, 1, 2, 30, 31, 32}));
+  EXPECT_EQ(figures_of(invoked)["dead_lettered"], 5);
+  EXPECT_EQ(figures_of(invoked.with({{"consumer.max_messages", 2}}))["timed_out"], 0);
+}
+
+TEST(Sqs, ASendHoldsOneMebibyteAtMost) {
+  const Scenario batching =
+      ideal_on("sqs", {{"messages", 10}, {"publisher.batch.max_messages", 10}, {"publisher.batch.max_delay", "5s"}});
+  EXPECT_EQ(traced(batching, "received").front(), 0.9);
+  EXPECT_EQ(traced(batching.with({{"publisher.size", "256KiB"}}), "received").front(), 0.3);
+}
+
 }  // namespace
 }  // namespace latecomer::testing

@@ -85,7 +85,10 @@ class Automatic final : public UtilizationPlatform {
                           : section_.number("scaling.max_concurrent_requests")),
         min_idle_(section_.number("scaling.min_idle_instances")),
         min_pending_(section_.time("scaling.min_pending_latency")),
-        max_pending_(std::max(min_pending_, section_.time("scaling.max_pending_latency"))) {}
+        max_pending_(std::max(min_pending_, section_.time("scaling.max_pending_latency"))) {
+    note_limit("concurrency", 1000, "1,000");
+    note_limit("timeout", 600, "10 minutes");
+  }
 
  private:
   double needed_for(double num_requests) const { return num_requests / max_requests_ / target_concurrency_; }

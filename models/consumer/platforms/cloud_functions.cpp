@@ -29,19 +29,27 @@ class CloudFunctions final : public OnDemandPlatform {
   }
 
   explicit CloudFunctions(Consumer& consumer) : OnDemandPlatform(consumer) {
-    Subscription& subscription = consumer.subscription();
-    if (section_.text("trigger") != "event" || !subscription.section().value("ack_deadline").is_inherited() ||
-        subscription.rules().ack_deadline >= managed_deadline)
-      return;
-    subscription.rules().ack_deadline = managed_deadline;
-    run_.caveat("managed subscription",
-                text("Google makes an event function's subscription, so its ack deadline is taken to be 10 minutes. "
-                     "Set {} to use another.",
-                     subscription.section().path("ack_deadline")));
+    note_limit("timeout", 540, "540 s");
+    if (section_.text("trigger") == "event") manage(consumer.subscription());
   }
 
  private:
   static constexpr Time managed_deadline = 10 * minute;
+  static constexpr Time managed_backoff = 10 * second;
+
+  /// Google makes an event function's subscription. What the user has set still holds.
+  void manage(Subscription& subscription) {
+    const Section& section = subscription.section();
+    SubscriptionRules& rules = subscription.rules();
+    if (!section.is_written("retry.min_backoff") && section_.text("ack") == "after")
+      rules.min_backoff = std::min(managed_backoff, rules.max_backoff);
+    if (!section.value("ack_deadline").is_inherited() || rules.ack_deadline >= managed_deadline) return;
+    rules.ack_deadline = managed_deadline;
+    run_.caveat("managed subscription",
+                text("Google makes an event function's subscription, so its ack deadline is taken to be 10 minutes. "
+                     "Set {} to use another.",
+                     section.path("ack_deadline")));
+  }
 };
 
 }  // namespace
@@ -64,7 +72,7 @@ void register_cloud_functions(Catalog& catalog) {
           "trigger", Type::choice, "event", Basis::example,
           "An event waits for an instance, and is dropped if it fails, unless ack is \"after\". An HTTP request gets a "
           "429 after 30 s.")
-      .implies("event", Basis::documented, {{"ack", "before"}})
+      .implies("event", Basis::documented, {{"ack", "before"}, {"quota.messages", "1000/s"}, {"quota.bytes", "10MB"}})
       // Google does not publish it. This is the pace at which Shilkov saw instances added in 2018.
       .implies("event", Basis::fitted, {{"scaling.ramp", "80/min"}})
       .implies("http", Basis::documented, {{"pending_timeout", "30s"}});

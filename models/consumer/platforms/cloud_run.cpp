@@ -24,6 +24,8 @@ class CloudRun final : public UtilizationPlatform {
   static void check(const Section& consumer, const Scenario& scenario) { check_request_driven(consumer, scenario); }
 
   explicit CloudRun(Consumer& consumer) : UtilizationPlatform(consumer) {
+    note_limit("concurrency", 1000, "1,000");
+    note_limit("timeout", 3600, "60 minutes");
     if (section_.value("pending_timeout").is_inherited())
       consumer.let_requests_wait(to_time(3.5 * section_.distribution("cold_start").mean()));
   }

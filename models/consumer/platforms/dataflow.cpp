@@ -36,6 +36,7 @@ class Dataflow final : public Platform {
         target_(section_.number("scaling.target_cpu")) {
     hold_at(limited(section_.number("instances")));
     watch_backlog();
+    if (section_.broker() == "pubsub") note_what_it_ignores(consumer.subscription().section());
   }
 
   void entered(const Message& message) override {
@@ -45,6 +46,20 @@ class Dataflow final : public Platform {
 
  private:
   static constexpr double seconds_to_clear = 150;
+
+  void note_what_it_ignores(const Section& subscription) {
+    if (subscription.flag("ordering")) {
+      run_.caveat("dataflow order", text("Dataflow does not promise to keep the order that {} gives. The order within "
+                                         "keys shown here is the best case.",
+                                         subscription.path("ordering")));
+    }
+    if (subscription.flag("exactly_once") || subscription.number("retry.min_backoff") > 0 ||
+        subscription.number("dead_letter.max_attempts") != unlimited) {
+      run_.caveat("dataflow policies",
+                  "Google advises against a retry policy, dead-lettering or exactly-once delivery "
+                  "on a subscription that Dataflow reads: it retries failing code without a nack.");
+    }
+  }
 
   bool evaluate() override {
     const Time now = run_.now();

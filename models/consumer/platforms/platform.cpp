@@ -4,33 +4,6 @@
 
 namespace latecomer {
 
-Ticker::Ticker(Scheduler& scheduler, Time interval, Time offset, std::function<bool()> tick)
-    : scheduler_(scheduler),
-      interval_(interval),
-      offset_(offset),
-      action_(scheduler.bind<&Ticker::on_tick>(this)),
-      tick_(std::move(tick)) {}
-
-void Ticker::schedule() {
-  is_awake_ = true;
-  scheduler_.after(interval_ - (scheduler_.now() % interval_ + interval_ - offset_) % interval_, action_);
-}
-
-void Ticker::on_tick() {
-  is_awake_ = false;
-  if (tick_()) wake();
-}
-
-double Delayed::value(Time now) {
-  while (!readings_.empty() && readings_.front().first <= now - delay_) value_ = readings_.pop().second;
-  return value_;
-}
-
-double Trailing::rate(Time now, double total) {
-  earlier_.record(now, total);
-  return (total - earlier_.value(now)) / to_seconds(earlier_.delay());
-}
-
 namespace {
 
 /// The setting's value, or its fallback on a platform to which it does not apply.
@@ -69,7 +42,7 @@ Platform::Platform(Consumer& consumer)
       last_activity_(consumer.subscription().section().time("created_at")),
       longest_useful_wait_(
           std::min(section_.distribution("cold_start").mean() / second, section_.number("pending_timeout"))),
-      reaction_due_(run_.scheduler.bind<&Platform::on_reaction_due>(this)),
+      reaction_(run_.scheduler, [this] { on_reaction_due(); }),
       idle_check_(run_.scheduler.bind<&Platform::check_idle>(this)),
       ticker_(run_.scheduler, interval_, 0, [this] { return tick(); }) {
   consumer.scale_with(*this, limited(section_.number("instances")));
@@ -103,13 +76,13 @@ bool Platform::is_worth_watching() const {
   return !consumer_.is_out() && (consumer_.running().level() > 0 || run_.now() - last_activity_ < patience);
 }
 
-void Platform::react_at(Time time) {
-  if (time < next_reaction_) run_.scheduler.at(next_reaction_ = time, reaction_due_);
+void Platform::note_limit(std::string_view setting, double most, std::string_view in_words) {
+  if (section_.number(setting) <= most) return;
+  run_.caveat(text("range {}", setting), text("{} is more than you can set on {}, which allows {}.",
+                                              section_.path(setting), section_.text("platform"), in_words));
 }
 
 void Platform::on_reaction_due() {
-  if (next_reaction_ != run_.now()) return;
-  next_reaction_ = never;
   if (consumer_.is_out()) return;
   grow_to(wanted_);
   react();

@@ -1,65 +1,11 @@
 #pragma once
 
-#include <functional>
-
 #include "models/consumer/per_consumer.hpp"
+#include "models/consumer/platforms/sampling.hpp"
 #include "models/scenario/catalog.hpp"
+#include "models/subscription/alarm.hpp"
 
 namespace latecomer {
-
-/// Calls a function at `offset` past each multiple of an interval, from when it is woken until that returns false.
-class Ticker {
- public:
-  Ticker(Scheduler& scheduler, Time interval, Time offset, std::function<bool()> tick);
-  Ticker(const Ticker&) = delete;
-  Ticker& operator=(const Ticker&) = delete;
-
-  void wake() {
-    if (!is_awake_) schedule();
-  }
-
- private:
-  void schedule();
-  void on_tick();
-
-  Scheduler& scheduler_;
-  Time interval_;
-  Time offset_;
-  bool is_awake_ = false;
-  Action action_;
-  std::function<bool()> tick_;
-};
-
-/// A value as it was read a fixed time ago; zero before the first reading is that old.
-class Delayed {
- public:
-  explicit Delayed(Time delay) : delay_(delay) {}
-
-  void record(Time now, double value) { readings_.push({now, value}); }
-  double value(Time now);
-  /// Whether `value` has caught up with the last reading.
-  bool is_current() const { return readings_.empty(); }
-  Time delay() const { return delay_; }
-
- private:
-  Time delay_;
-  double value_ = 0;
-  Ring<std::pair<Time, double>> readings_;
-};
-
-/// How fast a running total has grown over a trailing period. Update it at every tick at which the total may have
-/// grown.
-class Trailing {
- public:
-  explicit Trailing(Time period) : earlier_(period) {}
-
-  double rate(Time now, double total);
-  /// For a gauge, that is its mean level.
-  double mean(Time now, const Gauge& gauge) { return rate(now, gauge.area_until(now)); }
-
- private:
-  Delayed earlier_;
-};
 
 /// What scalers have in common: limits, a periodic evaluation that sleeps while nothing happens, and idle timeouts.
 ///
@@ -85,7 +31,9 @@ class Platform : public Scaler, public Observer {
   double backlog() const { return static_cast<double>(consumer_.subscription().ledger().backlog()); }
   /// False in an outage, and once the backlog has lain untouched for so long that it never will be handled.
   bool is_worth_watching() const;
-  void react_at(Time time);
+  void react_at(Time time) { reaction_.set(time); }
+  /// Adds a caveat if the setting is above the most that the platform allows.
+  void note_limit(std::string_view setting, double most, std::string_view in_words);
 
   /// Rounded up, and within the limits.
   Id limited(double count) const;
@@ -126,12 +74,11 @@ class Platform : public Scaler, public Observer {
   Time idle_timeout_;
   Time start_gap_;
   Time next_start_ = 0;
-  Time next_reaction_ = never;
   Time last_activity_;
   double longest_useful_wait_;  ///< In seconds: beyond it, a request gets a new instance sooner, or a 429.
   std::int64_t num_rejected_ = 0;
   DenseMap<Idleness> idleness_;
-  Action reaction_due_;
+  Alarm reaction_;
   Action idle_check_;
   Ticker ticker_;
 };
