@@ -1,3 +1,4 @@
+#include "models/brokers/lanes.hpp"
 #include "models/publish/client.hpp"
 #include "models/publish/partitioner.hpp"
 #include "models/scenario/catalog.hpp"
@@ -33,7 +34,9 @@ void adapt_publishing(PublishRules& rules, const Section& publisher, const Secti
 
 void compose(Subscription& subscription) {
   subscription.rules().keeps_lane_order = true;
-  auto log = std::make_unique<PartitionedLog>(subscription, subscription.topic().section().count("partitions"));
+  const Section& topic = subscription.topic().section();
+  note_too_few_lanes(subscription, topic.number("partitions"), "partitions", topic.path("partitions"));
+  auto log = std::make_unique<PartitionedLog>(subscription, topic.count("partitions"));
   auto reader = std::make_unique<GroupReader>(subscription, *log);
   subscription.compose(std::move(log), std::move(reader));
 }

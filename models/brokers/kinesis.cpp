@@ -1,4 +1,5 @@
 #include "models/brokers/lambda_batches.hpp"
+#include "models/brokers/lanes.hpp"
 #include "models/consumer/consumer.hpp"
 #include "models/publish/client.hpp"
 #include "models/publish/partitioner.hpp"
@@ -214,8 +215,11 @@ void compose(Subscription& subscription) {
       return message.lane * lanes_per_shard + Stream(message.key).below(lanes_per_shard);
     };
   }
-  auto log = std::make_unique<PartitionedLog>(
-      subscription, subscription.topic().section().count("partitions") * lanes_per_shard, std::move(placement));
+  const Section& topic = subscription.topic().section();
+  const Id num_lanes = topic.count("partitions") * lanes_per_shard;
+  note_too_few_lanes(subscription, num_lanes, lanes_per_shard > 1 ? "shards' lanes" : "shards",
+                     topic.path("partitions"));
+  auto log = std::make_unique<PartitionedLog>(subscription, num_lanes, std::move(placement));
   auto reader = std::make_unique<ShardReader>(subscription, *log);
   subscription.compose(std::move(log), std::move(reader));
 }

@@ -1,3 +1,4 @@
+#include "models/brokers/lanes.hpp"
 #include "models/consumer/consumer.hpp"
 #include "models/publish/client.hpp"
 #include "models/scenario/catalog.hpp"
@@ -71,7 +72,10 @@ void compose(Subscription& subscription) {
   if (!section.is_written("retry.min_backoff") && !section.value("retry.max_backoff").is_inherited())
     rules.min_backoff = std::min(default_min_backoff, rules.max_backoff);
   std::unique_ptr<Store> store = make_queue(subscription);
-  if (section.flag("ordering")) store = make_ordering_gate(subscription, std::move(store));
+  if (section.flag("ordering")) {
+    store = make_ordering_gate(subscription, std::move(store));
+    note_too_few_keys(subscription);
+  }
   if (pushes) store = with_quota(subscription, std::move(store), subscription.consumers()[0]->section());
   subscription.compose(std::move(store), pushes ? make_push_dispatcher(subscription)
                                                 : std::make_unique<PullDispatcher>(subscription, pull_rules));

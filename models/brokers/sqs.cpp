@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "models/brokers/lambda_batches.hpp"
+#include "models/brokers/lanes.hpp"
 #include "models/consumer/consumer.hpp"
 #include "models/publish/client.hpp"
 #include "models/scenario/catalog.hpp"
@@ -212,7 +213,10 @@ void compose(Subscription& subscription) {
   rules.keeps_lane_order = is_fifo(subscription.section());
   rules.late_acks_count = !rules.keeps_lane_order;
   std::unique_ptr<Store> store = make_queue(subscription);
-  if (rules.keeps_lane_order) store = make_ordering_gate(subscription, std::move(store), false);
+  if (rules.keeps_lane_order) {
+    store = make_ordering_gate(subscription, std::move(store), false);
+    note_too_few_keys(subscription);
+  }
   subscription.compose(std::move(store), std::make_unique<ReceiveDispatcher>(subscription));
 }
 

@@ -10,6 +10,8 @@ namespace {
 
 constexpr double gibibyte = 0x1p30;
 constexpr double ghz_per_vcpu = 2.4;
+/// App Engine bills an instance until this long after its last request, even if it has stopped before.
+constexpr Time billed_idle = 15 * minute;
 
 }  // namespace
 
@@ -40,9 +42,9 @@ ComputeMeter::ComputeMeter(Run& run, const Consumer& consumer)
       consumer_(consumer),
       tariff_(tariff_of(consumer.section())),
       is_scaled_(consumer.section().text("platform") != "fixed") {
-  if (tariff_ >= Tariff::cloud_run) {
-    consumer.subscription().ledger().watch(*this);
-  } else if (is_scaled_) {
+  const bool lingers = tariff_ == Tariff::app_engine && consumer.section().time("idle_timeout") < billed_idle;
+  if (tariff_ >= Tariff::cloud_run || lingers) consumer.subscription().ledger().watch(*this);
+  if (tariff_ < Tariff::cloud_run && is_scaled_) {
     run.when_publishing_ends(run.scheduler.bind<&ComputeMeter::on_publishing_ended>(this));
     const Time warm_up = run.scenario().run().time("warm_up");
     if (warm_up > 0 && warm_up < run.publishing_duration())
@@ -53,19 +55,52 @@ ComputeMeter::ComputeMeter(Run& run, const Consumer& consumer)
 void ComputeMeter::on_warmed_up() {
   if (!std::isnan(seconds_at_end_)) return;
   window_start_ = run_.now();
+  lingered_seconds_ = 0;
   // The total runs to the end of publishing.
   seconds_at_start_ = consumer_.instance_seconds() - consumer_.num_alive() * to_seconds(run_.end() - run_.now());
 }
 
-void ComputeMeter::on_publishing_ended() { seconds_at_end_ = consumer_.instance_seconds(); }
+void ComputeMeter::on_publishing_ended() { seconds_at_end_ = seconds_paid_for(); }
+
+/// Until now, or until publishing ends if that is later.
+double ComputeMeter::seconds_paid_for() const {
+  double seconds = consumer_.instance_seconds() + lingered_seconds_;
+  for (Id id = 0; id < activities_.size(); ++id) {
+    if (activities_[id].serial != 0 && !consumer_.instances()[id].is_active())
+      seconds += lingered_seconds(run_.end() - activities_[id].finished);
+  }
+  return seconds;
+}
+
+/// What is billed of the time since an instance's last run, beyond what it was there for.
+double ComputeMeter::lingered_seconds(Time idle) const {
+  return to_seconds(std::max<Time>(0, std::min(idle, billed_idle) - consumer_.section().time("idle_timeout")));
+}
+
+/// An instance that takes the place of one that is still billed is assumed to take over that bill.
+void ComputeMeter::note_lingering(Activity& activity, Id instance, Stage stage) {
+  const std::int64_t serial = consumer_.instances()[instance].serial;
+  if (stage == Stage::start && activity.serial != 0 && activity.serial != serial) {
+    const Time cold_start = to_time(consumer_.section().distribution("cold_start").mean());
+    lingered_seconds_ += lingered_seconds(run_.now() - cold_start - activity.finished);
+  }
+  activity.serial = serial;
+  activity.finished = run_.now();
+}
 
 void ComputeMeter::observe(const Sighting& sighting) {
   const Delivery& delivery = run_.deliveries[sighting.delivery];
-  if (delivery.consumer != consumer_.id() || sighting.stage == Stage::arrival) return;
+  if (delivery.consumer != consumer_.id()) return;
+  if (sighting.stage == Stage::arrival) {
+    // Lambda is invoked once for a batch.
+    if (tariff_ == Tariff::lambda && delivery.follower == no_id) ++num_calls_;
+    return;
+  }
   if (delivery.instance >= activities_.size()) activities_.resize(delivery.instance + 1);
   Activity& activity = activities_[delivery.instance];
+  if (tariff_ == Tariff::app_engine) return note_lingering(activity, delivery.instance, sighting.stage);
   if (sighting.stage == Stage::start) {
-    ++num_calls_;
+    if (tariff_ != Tariff::lambda) ++num_calls_;
     if (activity.num_running++ == 0) activity.since = run_.now();
     return;
   }
@@ -84,7 +119,7 @@ void ComputeMeter::observe(const Sighting& sighting) {
 double ComputeMeter::mean_instances() const {
   const Time window = run_.publishing_end() - window_start_;
   if (!is_scaled_ || window <= 0) return consumer_.section().number("instances");
-  const double seconds = std::isnan(seconds_at_end_) ? consumer_.instance_seconds() : seconds_at_end_;
+  const double seconds = std::isnan(seconds_at_end_) ? seconds_paid_for() : seconds_at_end_;
   return (seconds - seconds_at_start_) / to_seconds(window);
 }
 
@@ -123,7 +158,10 @@ Readings ComputeMeter::monthly_usage(double per_second) const {
       usage[Meter::function_ghz_seconds] = working * month * vcpus * ghz_per_vcpu;
       usage[Meter::function_gb_seconds] = working * month * gib;
       break;
-    case Tariff::lambda: usage[Meter::lambda_gb_seconds] = working * month * gib; break;
+    case Tariff::lambda:
+      usage[Meter::lambda_gb_seconds] = working * month * gib;
+      usage[Meter::lambda_invocations] = calls;
+      break;
   }
   return usage;
 }

@@ -23,11 +23,16 @@ class ComputeMeter final : public Observer {
     Id num_running = 0;
     Time since = 0;
     Time paid_until = 0;
+    Time finished = 0;        ///< Its last run.
+    std::int64_t serial = 0;  ///< Of the instance that had this place then.
   };
 
   static Tariff tariff_of(const Section& consumer);
   void on_warmed_up();
   void on_publishing_ended();
+  void note_lingering(Activity& activity, Id instance, Stage stage);
+  double lingered_seconds(Time idle) const;
+  double seconds_paid_for() const;
   double mean_instances() const;
 
   Run& run_;
@@ -39,6 +44,7 @@ class ComputeMeter final : public Observer {
   double seconds_at_end_ = undefined;
   std::vector<Activity> activities_;  ///< By instance.
   double billed_seconds_ = 0;
+  double lingered_seconds_ = 0;  ///< Billed for instances that had stopped, and whose places are taken again.
   std::int64_t num_calls_ = 0;
 };
 

@@ -9,23 +9,11 @@
 namespace latecomer {
 namespace {
 
-constexpr std::array<std::string_view, num_meters> meter_names{"pubsub_bytes",
-                                                               "pubsub_stored_bytes",
-                                                               "sqs_requests",
-                                                               "sqs_fifo_requests",
-                                                               "app_engine_f_hours",
-                                                               "app_engine_b_hours",
-                                                               "run_vcpu_seconds",
-                                                               "run_gib_seconds",
-                                                               "run_idle_vcpu_seconds",
-                                                               "run_requests",
-                                                               "vcpu_hours",
-                                                               "gib_hours",
-                                                               "function_calls",
-                                                               "function_ghz_seconds",
-                                                               "function_gb_seconds",
-                                                               "lambda_gb_seconds",
-                                                               "dollars"};
+constexpr std::array<std::string_view, num_meters> meter_names{
+    "pubsub_bytes",       "pubsub_stored_bytes", "sqs_requests",    "sqs_fifo_requests",     "app_engine_f_hours",
+    "app_engine_b_hours", "run_vcpu_seconds",    "run_gib_seconds", "run_idle_vcpu_seconds", "run_requests",
+    "vcpu_hours",         "gib_hours",           "function_calls",  "function_ghz_seconds",  "function_gb_seconds",
+    "lambda_gb_seconds",  "lambda_invocations",  "dollars"};
 
 double charge(const Node& meter, double usage, double free) {
   double price = meter["usd"].real;

@@ -29,9 +29,10 @@ enum class Meter : std::uint8_t {
   function_ghz_seconds,
   function_gb_seconds,
   lambda_gb_seconds,
+  lambda_invocations,
   dollars,
 };
-inline constexpr std::size_t num_meters = 17;
+inline constexpr std::size_t num_meters = static_cast<std::size_t>(Meter::dollars) + 1;
 
 /// A number for each meter: a month's usage, or a price for each unit of it.
 struct Readings {

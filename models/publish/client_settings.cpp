@@ -3,11 +3,16 @@
 namespace latecomer {
 namespace {
 
-Setting::Defaults client_defaults(int messages, const char* bytes, const char* delay, const char* timeout,
-                                  double retry_factor, const char* retry_total) {
-  return {
-      {"batch.max_messages", messages}, {"batch.max_bytes", bytes},   {"batch.max_delay", delay}, {"timeout", timeout},
-      {"retry.factor", retry_factor},   {"retry.total", retry_total}, {"ordered_in_flight", 1}};
+Setting::Defaults client_defaults(int messages, const char* bytes, const char* delay, const char* retry_total) {
+  return {{"batch.max_messages", messages},
+          {"batch.max_bytes", bytes},
+          {"batch.max_delay", delay},
+          {"retry.total", retry_total},
+          {"ordered_in_flight", 1}};
+}
+
+Setting::Defaults retry_defaults(const char* timeout, const char* delay, double factor) {
+  return {{"timeout", timeout}, {"retry.delay", delay}, {"retry.factor", factor}};
 }
 
 void declare_batching(const Declarations& section, const std::string& prefix, const std::string& note) {
@@ -64,16 +69,22 @@ void register_publish_client(Catalog& catalog) {
            "With ordering, the batches of one key that may be in flight.")
       .positive()
       .or_unlimited();
-  // Python's client sends a full batch without the message that filled it, so its limit of 100 acts as 99.
+  // Python and Java send a batch without the message that would reach the limit, so 100 acts as 99 and 1,000 as 999.
+  // In 2020, Python waited for up to twice its nominal 100 ms. Go's retries are those of its 2020 version.
   publisher.for_brokers({"pubsub"})
       .add("client", Type::choice, "none", Basis::off,
            "The client library, which brings its batching, timeout and retry defaults.")
       .one_of({"none"})
-      .implies("python", Basis::documented, client_defaults(99, "1MB", "10ms", "60s", 4, "600s"))
-      .implies("python-2020", Basis::documented, client_defaults(99, "1MB", "10ms", "5s", 1.3, "60s"))
-      .implies("java", Basis::documented, client_defaults(100, "1kB", "1ms", "5s", 4, "600s"))
-      .implies("go", Basis::documented, client_defaults(100, "1MB", "10ms", "60s", 1.3, "60s"))
-      .implies("node", Basis::documented, client_defaults(100, "1MiB", "10ms", "60s", 4, "600s"));
+      .implies("python", Basis::documented, client_defaults(99, "1MB", "10ms", "600s"))
+      .implies("python", Basis::documented, retry_defaults("60s", "100ms", 4))
+      .implies("python-2020", Basis::documented, client_defaults(99, "1MB", "10ms", "60s"))
+      .implies("python-2020", Basis::documented, retry_defaults("5s", "200ms", 1.3))
+      .implies("java", Basis::documented, client_defaults(100, "999B", "1ms", "600s"))
+      .implies("java", Basis::documented, retry_defaults("5s", "100ms", 4))
+      .implies("go", Basis::documented, client_defaults(100, "1MB", "10ms", "60s"))
+      .implies("go", Basis::assumed, retry_defaults("60s", "100ms", 1.3))
+      .implies("node", Basis::documented, client_defaults(100, "1MiB", "10ms", "600s"))
+      .implies("node", Basis::documented, retry_defaults("60s", "100ms", 4));
 }
 
 }  // namespace latecomer

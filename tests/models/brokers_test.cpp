@@ -218,5 +218,19 @@ TEST(Brokers, ASettingThatTheBrokerLacksIsRefusedByName) {
   }
 }
 
+TEST(Brokers, SayWhenLanesAndNotHandlersLimitTheLoad) {
+  const Overrides few_partitions{{"topic.partitions", 2}};
+  const Overrides few_keys{{"publisher.keys", 2}};
+  const Overrides few_ordering_keys{{"publisher.keys", 2}, {"subscription.ordering", true}};
+  for (const auto& [preset, overrides] : {std::pair{"kafka", few_partitions},
+                                          {"kinesis", few_partitions},
+                                          {"sqs-fifo", few_keys},
+                                          {"pubsub-push", few_ordering_keys}}) {
+    const Scenario narrow = Scenario::load(preset, {{"duration", "5s"}}).with(overrides);
+    EXPECT_TRUE(mentions(caveats_of(result_of(narrow.with({{"publisher.rate", 200}}))), "Only 2 handlers")) << preset;
+    EXPECT_FALSE(mentions(caveats_of(result_of(narrow)), "Only 2 handlers")) << preset;
+  }
+}
+
 }  // namespace
 }  // namespace latecomer::testing

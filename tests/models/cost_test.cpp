@@ -261,5 +261,33 @@ TEST(Quotas, StreamsAndExactlyOnceHaveTheirOwn) {
   EXPECT_FALSE(mentions(caveats_with(once), "messages a minute"));
 }
 
+TEST(Cost, AppEngineBillsABasicInstanceUntilFifteenMinutesAfterItsLastRequest) {
+  const auto billed_share = [](const char* rate) {
+    const Row row = figures_of(R"(
+duration = "6h"
+free_tier = false
+consumer = { platform = "app-engine-basic", cold_start = "4s", service_time = "2s" }
+)",
+                               {{"publisher.rate", rate}});
+    return row["cost_compute_month_usd"] / (730 * 0.10);
+  };
+  EXPECT_NEAR(billed_share("1/h"), (4 + 2 + 900) / 3600.0, 1e-6);
+  EXPECT_NEAR(billed_share("6/h"), 1, 1e-6);
+}
+
+TEST(Cost, LambdaBillsEachBatchAsOneInvocation) {
+  const auto cost = [](int batch) {
+    return figures_of(R"(
+free_tier = false
+topic.broker = "sqs"
+publisher.rate = "100/s"
+consumer = { platform = "lambda", batch_window = "1s" }
+)",
+                      {{"consumer.max_messages", batch}})["cost_compute_month_usd"];
+  };
+  EXPECT_NEAR(cost(1), 100 * 730 * 3600 * 0.20e-6, 0.01);
+  EXPECT_NEAR(cost(10), 10 * 730 * 3600 * 0.20e-6, 0.01);
+}
+
 }  // namespace
 }  // namespace latecomer::testing

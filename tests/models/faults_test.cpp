@@ -19,6 +19,8 @@ TEST(Faults, ACrashInALongJobHasItDeliveredToAnotherWorker) {
   EXPECT_EQ(row["acked"], 1);
   EXPECT_EQ(row["duplicates_crash"], 1);
   EXPECT_EQ(row["overlapping"], 0);
+  const std::vector<double> workers = trace_of(Scenario::load("crash-in-a-long-job")).find("instance")->numbers;
+  EXPECT_NE(workers.front(), workers.back());
   // The crash, at most one extension of the lease, and the whole job again.
   EXPECT_NEAR(row["last_ack_s"], 120 + 5 + 300, 5);
 }

@@ -91,6 +91,25 @@ TEST(CloudRun, WhenRequestsCannotWaitOutAColdStartRejectionsClusterAtTheScaleUp)
   EXPECT_EQ(early, all);
 }
 
+TEST(CloudRun, WhereInstancesStartAtALimitedPaceRejectionsEndWithTheScaleUp) {
+  const Scenario paced = Scenario::load("cloud-run-spike", {{"consumer.scaling.ramp", "6/min"}});
+  const Table timeline = timeline_of(paced.with({{"consumer.max_instances", 20}}));
+  bool has_paused = false;
+  for (std::size_t row = 0; row < timeline.num_rows(); ++row) {
+    if (timeline.number("rejected_per_s", row) == 0) continue;
+    has_paused |= timeline.number("window", row) == 0;
+    // The spike needs 7.5 instances, and has 8 after a minute.
+    EXPECT_NEAR(timeline.number("time_s", row), 90, 30);
+    EXPECT_LT(timeline.number("instances", row), 8);
+  }
+  EXPECT_TRUE(has_paused);
+  const auto rejected = [&](int cap) {
+    return result_of(paced.with({{"consumer.max_instances", cap}})).rows[0].figures["rejected"];
+  };
+  EXPECT_GT(rejected(2), rejected(4));
+  EXPECT_GT(rejected(4), rejected(20));
+}
+
 TEST(AppEngine, AutomaticScalingStartsAnInstanceAtSixRequests) {
   const auto instances_for = [](int num_requests) {
     return figures_of(

@@ -24,6 +24,40 @@ double num_in_first_response(const Scenario& scenario) {
   return static_cast<double>(std::count(starts.begin(), starts.end(), 0));
 }
 
+/// The number of messages in each publish request, of 250 that are published within 0.25 ms.
+Numbers batch_sizes(const char* client, const char* size) {
+  const Numbers stored =
+      traced(Scenario::load(
+                 "ideal",
+                 {{"messages", 250}, {"publisher.rate", 1e6}, {"publisher.client", client}, {"publisher.size", size}}),
+             "published");
+  Numbers sizes;
+  for (std::size_t row = 0; row < stored.size(); ++row) {
+    if (row == 0 || stored[row] != stored[row - 1]) sizes.push_back(0);
+    ++sizes.back();
+  }
+  return sizes;
+}
+
+TEST(PubSubRules, BatchesAreThoseOfTheLibraries) {
+  EXPECT_EQ(batch_sizes("python", "100B"), (Numbers{99, 99, 52}));
+  EXPECT_EQ(batch_sizes("node", "100B"), (Numbers{100, 100, 50}));
+  EXPECT_EQ(batch_sizes("java", "500B"), Numbers(250, 1));
+  EXPECT_EQ(batch_sizes("java", "499B"), Numbers(125, 2));
+}
+
+TEST(PubSubRules, PythonsFirstRetryWaitsFiftyMillisecondsOnAverageAndWaitedAHundredIn2020) {
+  const auto mean_wait = [](const char* client) {
+    const Row row =
+        figures_of("messages = 20_000\npublisher = { error_probability = 0.5, retry.max = 1, batch.max_messages = 1 }",
+                   {{"publisher.client", client}});
+    // A third of those that are stored have been retried.
+    return 3 * row["latency_mean_ms"];
+  };
+  EXPECT_NEAR(mean_wait("python"), 50, 3);
+  EXPECT_NEAR(mean_wait("python-2020"), 100, 6);
+}
+
 TEST(PubSubRules, APullReturnsAThousandMessagesOrTenMegabytesAtMost) {
   EXPECT_EQ(num_in_first_response(backlog_of(3000, "pull", {{"consumer.max_messages", 2000}})), 1000);
   const Scenario large = backlog_of(100, "pull", {{"publisher.size", "400kB"}});

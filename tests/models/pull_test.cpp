@@ -13,19 +13,39 @@ TEST(StreamingPull, BufferedMessagesExpireUnlessTheirLeasesAreExtended) {
                                                        {"consumer.service_time", service_time},
                                                        {"consumer.lease.extend_buffered", extended}})["duplicates"];
   };
-  EXPECT_EQ(duplicates("9s", false), 0);
-  EXPECT_GE(duplicates("11s", false), 1);
+  EXPECT_EQ(duplicates("9.9s", false), 0);
+  EXPECT_GE(duplicates("10.1s", false), 1);
   EXPECT_GE(duplicates("40s", false), 4);
   EXPECT_EQ(duplicates("40s", true), 0);
 }
 
 TEST(StreamingPull, ALargeBufferOutlivesItsLeasesAndTheBacklogStays) {
-  const Row large = figures_of_preset("buffer-outlives-leases");
-  EXPECT_GT(large["pending"], 10'000);
-  EXPECT_GT(large["duplicates"] / large["handler_runs"], 1.0 / 6);
+  const auto after = [](const char* time) { return figures_of_preset("buffer-outlives-leases", {{"duration", time}}); };
+  const Row first_hour = after("1h");
+  EXPECT_EQ(first_hour["duplicates_deadline"], 0);
+  EXPECT_LT(first_hour["pending"], 10'000);
+  // Of 3 runs a second, half a one is spare. Repeats take that, and at first little more.
+  const Row third_hour = after("3h");
+  const double repeats_per_second = third_hour["duplicates_deadline"] / 7200;
+  EXPECT_GT(repeats_per_second, 0.5);
+  EXPECT_LT(repeats_per_second, 1);
+  EXPECT_GT(third_hour["pending"], 10'000);
+  EXPECT_GT(after("6h")["pending"], third_hour["pending"]);
+
   const Row small = figures_of_preset("buffer-outlives-leases", {{"consumer.max_outstanding", 100}});
   EXPECT_LT(small["pending"], 10);
-  EXPECT_LT(small["duplicates_deadline"], 1);
+  EXPECT_EQ(small["duplicates_deadline"], 0);
+}
+
+TEST(StreamingPull, OneClientRepeatsNothingUntilItHoldsMoreThanAnHoursWork) {
+  const auto repeats = [](int backlog) {
+    return figures_of_preset("buffer-outlives-leases", {{"duration", "3h"},
+                                                        {"publisher.backlog", backlog},
+                                                        {"consumer.instances", 1},
+                                                        {"consumer.concurrency", 3}})["duplicates_deadline"];
+  };
+  EXPECT_EQ(repeats(10'000), 0);
+  EXPECT_GT(repeats(13'000), 1000);
 }
 
 TEST(StreamingPull, LateSubscribersHelpOnlyIfTheFirstHoldsLittle) {
@@ -43,6 +63,12 @@ TEST(Pull, ABacklogDrainsAsShuffledBlocksButEachOrderingKeyInOrder) {
           10;
     }
     EXPECT_NEAR(reordered, 90, 4) << delivery;
+    // Within a block, a message comes straight after the one published before it.
+    const std::vector<double> order =
+        trace_of(Scenario::load("backlog-drain", {{"subscription.delivery", delivery}})).find("sequence")->numbers;
+    int num_following = 0;
+    for (std::size_t row = 1; row < order.size(); ++row) num_following += order[row] == order[row - 1] + 1 ? 1 : 0;
+    EXPECT_GT(num_following, 900) << delivery;
     const Row ordered =
         figures_of_preset("backlog-drain", {{"subscription.delivery", delivery}, {"subscription.ordering", true}});
     EXPECT_EQ(ordered["key_reordered_pct"], 0);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/deployment.hpp"
+#include "models/subscription/subscription.hpp"
 #include "tests/support/scenarios.hpp"
 
 namespace latecomer::testing {
@@ -17,6 +19,25 @@ std::vector<double> pauses_of(const Scenario& scenario) {
   std::sort(pauses.begin(), pauses.end());
   return pauses;
 }
+
+/// Notes when requests are turned away, and the window as each arrives. No request may wait.
+class Doorman final : public Observer {
+ public:
+  explicit Doorman(Subscription& subscription) : subscription_(subscription) { subscription.ledger().watch(*this); }
+
+  void observe(const Sighting& sighting) override {
+    if (sighting.stage == Stage::start) rejections.pop_back();
+    if (sighting.stage != Stage::arrival) return;
+    rejections.push_back(subscription_.run().now());
+    if (subscription_.dispatcher().window() > 0) windows.push_back(subscription_.dispatcher().window());
+  }
+
+  std::vector<Time> rejections;
+  std::vector<double> windows;
+
+ private:
+  Subscription& subscription_;
+};
 
 TEST(Push, AHandlerSlowerThanTheDeadlineOverlapsItselfAndIsNeverAcked) {
   const Scenario slow =
@@ -48,6 +69,29 @@ TEST(Push, TheWindowNeverSettlesAgainstAnEndpointThatRejects) {
       "push-to-a-full-endpoint", {{"subscription.dead_letter.max_attempts", 5}, {"subscription.requeue", "front"}});
   EXPECT_GT(dead_lettering["dead_lettered"], 0);
   EXPECT_EQ(dead_lettering["delivered"] + dead_lettering["dead_lettered"], dead_lettering["published"]);
+}
+
+TEST(Push, RejectionsComeInBurstsAsTheWindowKeepsOutgrowingTheEndpoint) {
+  const Scenario scenario = Scenario::load("push-to-a-full-endpoint").for_replication(1, 0);
+  const RunOptions options{.seed = 1};
+  Deployment deployment(scenario, options);
+  Doorman doorman(*deployment.subscriptions()[0]);
+  deployment.run().execute();
+  const std::vector<Time>& times = doorman.rejections;
+  ASSERT_EQ(times.size(), deployment.report().rows[0].figures["rejected"]);
+
+  // If they were independent, this share of them would follow another within 10 ms.
+  const auto count = static_cast<double>(times.size());
+  const double by_chance = count * 0.01 / to_seconds(times.back() - times.front());
+  double num_close = 0;
+  for (std::size_t index = 1; index < times.size(); ++index)
+    num_close += times[index] - times[index - 1] < 10 * millisecond ? 1 : 0;
+  EXPECT_GT(num_close / count, 10 * by_chance);
+
+  // Even near the end, it still swings, and is still wider than the endpoint's 5 slots.
+  const auto [least, most] = std::minmax_element(doorman.windows.end() - 200, doorman.windows.end() - 100);
+  EXPECT_LT(*least, *most);
+  EXPECT_GT(*most, 5);
 }
 
 TEST(Push, BackoffPausesTheSubscriptionAsDocumented) {
