@@ -2,6 +2,8 @@
 #include "models/consumer/consumer.hpp"
 #include "models/publish/client.hpp"
 #include "models/scenario/catalog.hpp"
+#include "models/subscription/alarm.hpp"
+#include "models/subscription/ordering_gate.hpp"
 #include "models/subscription/pull.hpp"
 #include "models/subscription/subscription.hpp"
 #include "models/subscription/throttle.hpp"
@@ -59,6 +61,41 @@ PullRules pull_rules(const Consumer& consumer) {
   return rules;
 }
 
+/// Streaming pull with ordering keys. The client runs a key's callbacks in turn, so the next need not wait for an ack
+/// to be sent and to arrive.
+class OrderedStream final : public PullDispatcher {
+ public:
+  OrderedStream(Subscription& subscription, OrderingGate& gate)
+      : PullDispatcher(subscription, pull_rules),
+        gate_(gate),
+        alarm_(run_.scheduler, [this] { subscription_.wake(); }) {}
+
+  void reply(Id id) override {
+    const Delivery& delivery = run_.deliveries[id];
+    if (delivery.reply != Reply::fail && delivery.lease != no_id) {
+      const std::size_t num_ready = gate_.num_ready();
+      gate_.handled(delivery.message);
+      // By an event, since the consumer is in the middle of a run.
+      if (gate_.num_ready() > num_ready) alarm_.set(run_.now());
+    }
+    PullDispatcher::reply(id);
+  }
+
+ private:
+  OrderingGate& gate_;
+  Alarm alarm_;
+};
+
+std::unique_ptr<Dispatcher> make_dispatcher(Subscription& subscription, OrderingGate* gate) {
+  const Section& section = subscription.section();
+  const std::string& delivery = section.text("delivery");
+  if (delivery == "push") return make_push_dispatcher(subscription);
+  // With exactly-once, a key's acks must succeed in order.
+  if (delivery == "streaming-pull" && gate != nullptr && !section.flag("exactly_once"))
+    return std::make_unique<OrderedStream>(subscription, *gate);
+  return std::make_unique<PullDispatcher>(subscription, pull_rules);
+}
+
 void compose(Subscription& subscription) {
   const Section& section = subscription.section();
   const bool pushes = section.text("delivery") == "push";
@@ -72,13 +109,15 @@ void compose(Subscription& subscription) {
   if (!section.is_written("retry.min_backoff") && !section.value("retry.max_backoff").is_inherited())
     rules.min_backoff = std::min(default_min_backoff, rules.max_backoff);
   std::unique_ptr<Store> store = make_queue(subscription);
+  OrderingGate* gate = nullptr;
   if (section.flag("ordering")) {
-    store = make_ordering_gate(subscription, std::move(store));
+    auto made = std::make_unique<OrderingGate>(subscription, std::move(store), true);
+    gate = made.get();
+    store = std::move(made);
     note_too_few_keys(subscription);
   }
   if (pushes) store = with_quota(subscription, std::move(store), subscription.consumers()[0]->section());
-  subscription.compose(std::move(store), pushes ? make_push_dispatcher(subscription)
-                                                : std::make_unique<PullDispatcher>(subscription, pull_rules));
+  subscription.compose(std::move(store), make_dispatcher(subscription, gate));
 }
 
 void check(const Scenario& scenario) {
@@ -128,8 +167,10 @@ void register_pubsub(Catalog& catalog) {
       .or_unlimited();
   subscription.add("ordering", Type::flag, false, Basis::documented,
                    "Delivers each key in order. Its publishers then send ordering keys.");
-  subscription.add("exactly_once", Type::flag, false, Basis::documented,
-                   "No redelivery after a successful ack; a late ack fails. Pull only.");
+  subscription
+      .add("exactly_once", Type::flag, false, Basis::documented,
+           "No redelivery after a successful ack; a late ack fails. Pull only.")
+      .implies("true", Basis::documented, {{"ack_deadline", "60s"}});
 
   const Declarations consumer = catalog.declare(Kind::consumer).for_brokers({"pubsub"});
   consumer

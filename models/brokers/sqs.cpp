@@ -6,6 +6,7 @@
 #include "models/publish/client.hpp"
 #include "models/scenario/catalog.hpp"
 #include "models/subscription/alarm.hpp"
+#include "models/subscription/ordering_gate.hpp"
 #include "models/subscription/pull.hpp"
 #include "models/topic/call_limit.hpp"
 
@@ -214,7 +215,7 @@ void compose(Subscription& subscription) {
   rules.late_acks_count = !rules.keeps_lane_order;
   std::unique_ptr<Store> store = make_queue(subscription);
   if (rules.keeps_lane_order) {
-    store = make_ordering_gate(subscription, std::move(store), false);
+    store = std::make_unique<OrderingGate>(subscription, std::move(store), false);
     note_too_few_keys(subscription);
   }
   subscription.compose(std::move(store), std::make_unique<ReceiveDispatcher>(subscription));

@@ -88,6 +88,37 @@ TEST(PubSubRules, WhatACrashLeavesOfALeaseFollowsTheLibrarysRenewals) {
   EXPECT_NEAR(redelivered_after("java"), 60 - 55 / 2.0, 1e-9);
 }
 
+TEST(PubSubRules, ExactlyOnceBringsAnAckDeadlineOfAMinute) {
+  const auto deadline = [](const Overrides& overrides) {
+    return Scenario::load("pubsub-pull", overrides).sections(Kind::subscription)[0].number("ack_deadline");
+  };
+  EXPECT_EQ(deadline({{"subscription.exactly_once", false}}), 10);
+  EXPECT_EQ(deadline({{"subscription.exactly_once", true}}), 60);
+  EXPECT_EQ(deadline({{"subscription.ack_deadline", "20s"}, {"subscription.exactly_once", true}}), 20);
+}
+
+constexpr const char* one_streamed_key = R"(
+publisher.rate = "50/s"
+subscription = { delivery = "streaming-pull", ordering = true, latency = "2ms" }
+consumer = { client = "java", service_time = "1ms" }
+)";
+
+TEST(PubSubRules, AStreamedKeyWaitsForItsCallbacksAndNotForItsAcks) {
+  EXPECT_NEAR(figures_of(one_streamed_key)["latency_mean_ms"], 2, 1e-9);
+  EXPECT_GT(figures_of(one_streamed_key, {{"subscription.exactly_once", true}})["latency_mean_ms"], 40);
+  const Row crowded = figures_of(one_streamed_key, {{"consumer.service_time", "30ms"}, {"consumer.instances", 3}});
+  EXPECT_NEAR(crowded["throughput"], 1 / 0.030, 0.2);
+}
+
+TEST(PubSubRules, ALostAckBringsBackAllThatItsKeyHasStreamedSince) {
+  const Row row = figures_of(one_streamed_key, {{"duration", "2h"}, {"subscription.lost_ack_probability", 1e-4}});
+  ASSERT_GT(row["duplicates_lost_ack"], 10);
+  // The lease lasts 10 s, in which 500 more are published.
+  EXPECT_NEAR(row["duplicates_ordering"] / row["duplicates_lost_ack"], 500, 50);
+  EXPECT_EQ(row["key_reordered_pct"], 0);
+  EXPECT_EQ(row["acked"], row["published"]);
+}
+
 TEST(PubSubRules, UnaryPullExtendsLeasesOnlyIfAskedTo) {
   const Scenario slow = Scenario::load("pubsub-pull", {{"messages", 1}, {"consumer.service_time", "15s"}});
   EXPECT_EQ(figures_of(slow)["duplicates"], 1);
