@@ -169,7 +169,7 @@ void register_pubsub(Catalog& catalog) {
                    "Delivers each key in order. Its publishers then send ordering keys.");
   subscription
       .add("exactly_once", Type::flag, false, Basis::documented,
-           "No redelivery after a successful ack; a late ack fails. Pull only.")
+           "No redelivery after a successful ack; a late ack fails. Pull only. It makes the default ack_deadline 60s.")
       .implies("true", Basis::documented, {{"ack_deadline", "60s"}});
 
   const Declarations consumer = catalog.declare(Kind::consumer).for_brokers({"pubsub"});
