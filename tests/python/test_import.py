@@ -347,7 +347,7 @@ REFUSED = {
     "two scalings": ("runtime: go\nbasic_scaling: {}\nmanual_scaling: {}", "one kind of scaling"),
     "module": ('module "pubsub" { source = "./x" }', "terraform show -json"),
     "large": ("#" * 10_000_001, "10 MB"),
-    "large Terraform": ("a = 1\n" * 200_000, "1 MB"),
+    "large Terraform": ("a = 1\n" + "#\n" * 500_000, "words and signs"),
     "deep YAML": ("a: " + "[" * 100_000, "nest"),
     "deep JSON": ("[" * 100_000, "nested deeper"),
     "deep Terraform": ("a = " + "[" * 100_000, "nested deeper"),

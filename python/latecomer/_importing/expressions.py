@@ -1,4 +1,4 @@
-"""Evaluates Terraform's expressions, from python-hcl2's parse tree, as far as the files allow."""
+"""Evaluates Terraform's expressions as far as the files allow."""
 
 from __future__ import annotations
 
@@ -12,28 +12,15 @@ from latecomer._importing.fields import Unknown
 from latecomer._importing.reading import check_size
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable
 
-Tree = Any
+    from latecomer._importing.hcl import Expression
+
 Scope = dict[str, Any]
 
 
 class Absent(Unknown):
     """An expression that Terraform itself would fail on, and that `try` therefore passes over."""
-
-
-def parts_of(tree: Tree) -> list[Tree]:
-    """Return a node's children, without punctuation and comments."""
-    return [child for child in tree.children if getattr(child, "data", "new_line_or_comment") != "new_line_or_comment"]
-
-
-def _source(tree: Tree) -> str:
-    return tree if isinstance(tree, str) else "".join(map(_source, tree.children))
-
-
-def word_of(tree: Tree) -> str:
-    """Return the text of a name, a label or an operator."""
-    return _source(tree).strip('"')
 
 
 def known(value: Any) -> Any:
@@ -115,19 +102,18 @@ _ARITHMETIC: dict[str, Callable[[float, float], Any]] = {
 
 
 class Evaluator:
-    """Each method named after a rule of the grammar evaluates that rule."""
+    """Has a method for each kind of `Expression`."""
 
     def __init__(self, look_up: Callable[[str, str], Any]) -> None:
         """`look_up` resolves the first two words of a reference, such as ("var", "region")."""
         self._look_up = look_up
         self._work = 0
 
-    def value(self, tree: Tree, scope: Scope) -> Any:
+    def value(self, expression: Expression, scope: Scope) -> Any:
         """Return plain data, with an `Unknown` for each part that cannot be worked out."""
         self.spend(2)
         try:
-            method = getattr(self, f"_{tree.data}", None)
-            return method(tree, scope) if method else Unknown("an expression that import does not evaluate")
+            return getattr(self, f"_{expression[0]}")(scope, *expression[1:])
         except Unknown as unknown:
             return unknown.with_traceback(None)
         except InputError:
@@ -146,34 +132,20 @@ class Evaluator:
             self._weighed(item)
         return value
 
-    def _expr_term(self, tree: Tree, scope: Scope) -> Any:
-        return self.value(parts_of(tree)[0], scope)
+    def _constant(self, _: Scope, value: Any) -> Any:
+        return value
 
-    _interpolation = _braces_index = _expr_term
+    def _unevaluated(self, _: Scope, what: str) -> Any:
+        return Unknown(what)
 
-    def _int_lit(self, tree: Tree, _: Scope) -> float:
-        return float(word_of(tree))
+    def _group(self, scope: Scope, inner: Expression) -> Any:
+        return self.value(inner, scope)
 
-    _float_lit = _int_lit
+    def _variable(self, scope: Scope, name: str) -> Any:
+        return scope.get(name, Unknown(name))
 
-    def _short_index(self, tree: Tree, _: Scope) -> float:
-        return float(tree.children[1])
-
-    def _literal_value(self, tree: Tree, _: Scope) -> bool | None:
-        return {"true": True, "false": False, "null": None}[word_of(tree)]
-
-    def _identifier(self, tree: Tree, scope: Scope) -> Any:
-        return scope.get(word_of(tree), Unknown(word_of(tree)))
-
-    def _heredoc_template(self, tree: Tree, _: Scope) -> Any:
-        text = "\n".join(word_of(tree).strip().splitlines()[1:-1])
-        return Unknown("a template") if "${" in text or "%{" in text else text
-
-    _heredoc_template_trim = _heredoc_template
-
-    def _string(self, tree: Tree, scope: Scope) -> Any:
-        pieces = [part.children[0] for part in parts_of(tree)]
-        values = [str(piece) if isinstance(piece, str) else self.value(piece, scope) for piece in pieces]
+    def _template(self, scope: Scope, parts: list[Expression]) -> Any:
+        values = [self.value(part, scope) for part in parts]
         if len(values) == 1:
             return values[0]
         text = "".join(
@@ -182,26 +154,18 @@ class Evaluator:
         )
         return next((type(value)(value.cause, text) for value in values if isinstance(value, Unknown)), text)
 
-    def _tuple(self, tree: Tree, scope: Scope) -> Any:
-        return self._weighed([self.value(part, scope) for part in parts_of(tree)])
+    def _tuple(self, scope: Scope, items: list[Expression]) -> Any:
+        return self._weighed([self.value(item, scope) for item in items])
 
-    def _object(self, tree: Tree, scope: Scope) -> Any:
-        mapping = {}
-        for element in parts_of(tree):
-            key, value = parts_of(element)
-            is_bare = re.fullmatch(r"[\w-]+", _source(key))
-            mapping[word_of(key) if is_bare else _text(self._expr_term(key, scope))] = self.value(value, scope)
-        return self._weighed(mapping)
+    def _object(self, scope: Scope, pairs: list[tuple[Expression, Expression]]) -> Any:
+        return self._weighed({_text(self.value(key, scope)): self.value(value, scope) for key, value in pairs})
 
-    def _get_attr_expr_term(self, tree: Tree, scope: Scope) -> Any:
-        owner, attribute = parts_of(tree)
-        name = word_of(attribute).lstrip(".")
-        if parts_of(owner)[0].data == "identifier" and word_of(owner) not in scope:
-            return self._look_up(word_of(owner), name)
+    def _attribute(self, scope: Scope, owner: Expression, name: str) -> Any:
+        if owner[0] == "variable" and owner[1] not in scope:
+            return self._look_up(owner[1], name)
         return self._item(self.value(owner, scope), name)
 
-    def _index_expr_term(self, tree: Tree, scope: Scope) -> Any:
-        owner, index = parts_of(tree)
+    def _index(self, scope: Scope, owner: Expression, index: Expression) -> Any:
         return self._item(self.value(owner, scope), _text(self.value(index, scope)))
 
     @staticmethod
@@ -213,53 +177,41 @@ class Evaluator:
         except (LookupError, TypeError, ValueError):
             return Absent("a field that is not there")
 
-    def _conditional(self, tree: Tree, scope: Scope) -> Any:
-        condition, if_true, if_false = parts_of(tree)
+    def _conditional(self, scope: Scope, condition: Expression, if_true: Expression, if_false: Expression) -> Any:
         return self.value(if_true if _flag(self.value(condition, scope)) else if_false, scope)
 
-    def _unary_op(self, tree: Tree, scope: Scope) -> Any:
-        value = known(self._expr_term(tree, scope))
-        return -float(value) if tree.children[0] == "-" else not _flag(value)
+    def _unary(self, scope: Scope, sign: str, operand: Expression) -> Any:
+        value = known(self.value(operand, scope))
+        return -float(value) if sign == "-" else not _flag(value)
 
-    def _binary_op(self, tree: Tree, scope: Scope) -> Any:
-        first, term = parts_of(tree)
-        sign, second = parts_of(term)
-        symbol, left = word_of(sign), known(self.value(first, scope))
-        if symbol in ("&&", "||"):
-            return _flag(left) if _flag(left) == (symbol == "||") else _flag(self.value(second, scope))
+    def _binary(self, scope: Scope, sign: str, first: Expression, second: Expression) -> Any:
+        left = known(self.value(first, scope))
+        if sign in ("&&", "||"):
+            return _flag(left) if _flag(left) == (sign == "||") else _flag(self.value(second, scope))
         right = known(self.value(second, scope))
-        if symbol in ("==", "!="):
-            return (left == right) == (symbol == "==")
-        return _ARITHMETIC[symbol](float(left), float(right))
+        if sign in ("==", "!="):
+            return (left == right) == (sign == "==")
+        return _ARITHMETIC[sign](float(left), float(right))
 
-    def _function_call(self, tree: Tree, scope: Scope) -> Any:
-        name, *rest = parts_of(tree)
-        function = word_of(name)
-        values = [self.value(part, scope) for part in parts_of(rest[-1])] if rest else []
+    def _call(self, scope: Scope, function: str, arguments: list[Expression], is_spread: bool) -> Any:
+        values = [self.value(argument, scope) for argument in arguments]
         if function == "try":
             return next((value for value in values if not isinstance(value, Absent)), values[-1])
         if function == "can":
             return not isinstance(values[0], Absent) and known(values[0]) is values[0]
         if function not in _FUNCTIONS:
             return Unknown(f"{function}()")
-        if rest and "..." in rest[-1].children:
+        if is_spread:
             values += known(values.pop())
         result = _FUNCTIONS[function](*map(known, values))
         return result if function == "lookup" else self._weighed(result)
 
-    def _loop(self, tree: Tree, scope: Scope) -> Iterable[list[Any]]:
-        intro, *outputs = parts_of(tree)
-        condition = outputs.pop() if outputs[-1].data == "for_cond" else None
-        *names, collection = parts_of(intro)
+    def _loop(
+        self, scope: Scope, names: list[str], collection: Expression, condition: Expression, outputs: list[Expression]
+    ) -> Any:
+        rows = []
         for pair in pairs_of(self.value(collection, scope)):
-            inner = scope | dict(zip(map(word_of, names), pair[-len(names) :], strict=True))
-            if condition is None or _flag(self._expr_term(condition, inner)):
-                yield [self.value(output, inner) for output in outputs]
-
-    def _for_tuple_expr(self, tree: Tree, scope: Scope) -> Any:
-        return self._weighed([value for (value,) in self._loop(tree, scope)])
-
-    def _for_object_expr(self, tree: Tree, scope: Scope) -> Any:
-        if "..." in tree.children:
-            return Unknown("a grouping for")
-        return self._weighed({_text(key): value for key, value in self._loop(tree, scope)})
+            inner = scope | dict(zip(names, pair[-len(names) :], strict=True))
+            if _flag(self.value(condition, inner)):
+                rows.append([self.value(output, inner) for output in outputs])
+        return self._weighed([row[0] for row in rows] if len(outputs) == 1 else {_text(k): v for k, v in rows})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from latecomer._core import InputError
-from latecomer._importing import pubsub, reading, services, terraform
+from latecomer._importing import pubsub, reading, services, terraform, terraform_json
 from latecomer._importing.fields import Fields
 from latecomer._importing.model import Line, Notes, Resource
 from latecomer._importing.pubsub import Subscription
@@ -50,8 +50,8 @@ class Inventory:
                 self._add_documents(document, file)
             elif not isinstance(document, dict):
                 raise InputError(f"{file} holds plain text where fields were expected; {_ACCEPTED}")
-            elif terraform.is_terraform_json(document):
-                for kind, fields in terraform.resources_in_json(document, file, self._notes):
+            elif terraform_json.is_terraform_json(document):
+                for kind, fields in terraform_json.resources_in_json(document, file, self._notes):
                     self._add(kind, fields)
             else:
                 self._add_document(document, file, is_alone=len(documents) == 1)

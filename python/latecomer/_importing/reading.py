@@ -17,7 +17,8 @@ MAX_BYTES = 10_000_000
 MAX_DEPTH = 64
 MAX_VALUES = 300_000
 
-_COMMENTS = re.compile(r"(?:\s+|#.*|//.*|/\*(?s:.*?)\*/)*")
+# The bound is on the memory that matching takes.
+_COMMENTS = re.compile(r"\s*(?:(?:#.*|//.*|/\*(?s:.*?)\*/)\s*){0,50000}")
 _HCL_START = re.compile(r'[\w-]+[ \t]*=|[\w-]+(?:[ \t]+(?:"[^"\n]*"|[\w-]+)){0,2}\s*\{')
 
 
@@ -58,8 +59,8 @@ def read_texts(files: list[str]) -> dict[str, str]:
 
 
 def _unpasted(text: str) -> str:
-    """Undo what copying from a web page or a chat adds: spaces that do not break, and a code fence."""
-    return re.sub(r"(?m)^```\w*\r?$", "", text.replace("\xa0", " "))
+    """End lines with LF, and undo what copying from a web page adds: spaces that do not break, and a code fence."""
+    return re.sub(r"(?m)^```\w*$", "", text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _body(text: str) -> str:
