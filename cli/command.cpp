@@ -76,10 +76,12 @@ int run_command_line(const std::vector<std::string>& arguments, const Host& host
   } catch (const CLI::ParseError& error) {
     std::ostringstream out;
     std::ostringstream problems;
-    const int status = app.exit(error, out, problems);
-    host.write_out(out.str());
-    host.write_error(problems.str());
-    return status == 0 ? 0 : 2;
+    if (app.exit(error, out, problems) == 0) {
+      host.write_out(out.str());
+      return 0;
+    }
+    host.write_error("error: " + problems.str());
+    return 2;
   } catch (const InputError& error) {
     host.write_error(text("error: {}\n", error.what()));
     return 2;

@@ -5,6 +5,7 @@
 #include "models/scenario/presets.hpp"
 #include "sim/base/error.hpp"
 #include "sim/base/files.hpp"
+#include "sim/base/pasted.hpp"
 
 namespace latecomer {
 namespace {
@@ -48,6 +49,20 @@ std::string name_in(const Node& table, Kind kind, const Source& source) {
   return given;
 }
 
+/// The presets, and the scenario files that lie where `name` was looked for.
+std::vector<std::string> sources_near(const fs::path& name, const fs::path& folder) {
+  constexpr std::size_t max_files = 1000;
+  std::vector<std::string> names;
+  std::error_code failed;
+  for (fs::directory_iterator file(folder / name.parent_path() / ".", failed);
+       !failed && file != fs::directory_iterator() && names.size() < max_files; file.increment(failed)) {
+    if (file->path().extension() == ".toml") names.push_back(name.parent_path() / file->path().filename());
+  }
+  std::sort(names.begin(), names.end());
+  for (std::string& preset : preset_names()) names.push_back(std::move(preset));
+  return names;
+}
+
 class Reader {
  public:
   explicit Reader(ScenarioEditor& editor) : editor_(editor) {}
@@ -57,18 +72,19 @@ class Reader {
     if (const Config* preset = find_preset(name)) return read(preset->document, "preset " + name, {}, Basis::example);
     const fs::path path = folder / name;
     if (std::error_code ignored; !fs::exists(path, ignored)) {
-      refuse("{}\"{}\" is neither a file nor a preset; the nearest preset is {}", referrer, name.substr(0, 200),
-             nearest(name, preset_names()));
+      refuse("{}\"{}\" is neither a file nor a preset; the nearest is {}", referrer, name.substr(0, 200),
+             nearest(name, sources_near(name, folder)));
     }
     editor_.note_file(fs::absolute(path).string());
     read(read_file(path, max_file_bytes), path, path.parent_path(), Basis::given);
   }
 
-  void read(std::string_view document, const std::string& origin, const fs::path& folder, Basis basis) {
+  void read(std::string_view saved, const std::string& origin, const fs::path& folder, Basis basis) {
     if (++depth_ > max_extends_depth) {
       refuse("{}: extends goes more than {} files deep; does a file extend itself?", origin, max_extends_depth);
     }
-    if (document.size() > max_file_bytes) refuse("{} is larger than the limit of 16 MB", origin);
+    if (saved.size() > max_file_bytes) refuse("{} is larger than the limit of 16 MB", origin);
+    const std::string document = unpasted(saved);
     const Node root = parse_toml(document, origin);
     if (root.items.empty() && basis == Basis::given) refuse("{} is empty: it holds no setting", origin);
     const Source source{origin, basis, read_tags(document, basis)};

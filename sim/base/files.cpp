@@ -50,6 +50,12 @@ void check_output(const std::string& path, const std::vector<std::string>& input
   if (path.empty() || fs::is_directory(path, ignored)) refuse("cannot write \"{}\": it names no file", path);
   const fs::path folder = fs::absolute(path, ignored).parent_path();
   if (!fs::is_directory(folder, ignored)) refuse("cannot write {}: its folder does not exist", path);
+  // A file is replaced by way of its folder, which would get round its being read-only.
+  const bool exists = fs::exists(path, ignored);
+  const bool is_replaced = !exists || fs::is_regular_file(path, ignored);
+  const fs::path place = exists ? fs::canonical(path, ignored).parent_path() : folder;
+  if ((exists && access(path.c_str(), W_OK) != 0) || (is_replaced && access(place.c_str(), W_OK) != 0))
+    refuse("cannot write {}: {}", path, last_error());
 }
 
 void write_file(const std::string& path, std::string_view content, const std::vector<std::string>& inputs) {

@@ -19,6 +19,7 @@
 
 #include "sim/base/error.hpp"
 #include "sim/base/node.hpp"
+#include "sim/base/pasted.hpp"
 
 namespace latecomer {
 namespace {
@@ -69,7 +70,10 @@ Node convert(const toml::node& source, const std::string& origin, int depth) {
 std::string quoted(std::string_view words) {
   std::ostringstream stream;
   const toml::value<std::string> value{std::string(words)};
-  stream << toml::toml_formatter(value, toml::format_flags::allow_unicode_strings);
+  // Reading a file makes its no-break spaces plain, unless they are escaped.
+  const bool is_plain = unpasted(words) == words;
+  stream << toml::toml_formatter(value,
+                                 is_plain ? toml::format_flags::allow_unicode_strings : toml::format_flags::none);
   return stream.str();
 }
 
@@ -78,7 +82,7 @@ std::string line_of(std::string_view document, std::size_t number) {
   std::string line;
   while (number > 0 && std::getline(lines, line)) --number;
   std::string shown;
-  // Bytes that cannot be seen, such as a pasted no-break space, are the likeliest fault.
+  // Bytes that cannot be seen, such as those of another encoding, are the likeliest fault.
   for (const char byte : trimmed(line).substr(0, 100)) {
     shown += byte >= ' ' && byte <= '~' ? std::string(1, byte) : text("<0x{:02X}>", static_cast<unsigned char>(byte));
   }
@@ -100,7 +104,8 @@ Node parse_toml(std::string_view document, const std::string& origin) {
 }
 
 Node parse_value(std::string_view typed) {
-  typed = trimmed(typed);
+  const std::string plain = unpasted(typed);
+  typed = trimmed(plain);
   if (typed.find_first_of("{[\"'") != 0) return std::string(typed);
   Node value = parse_toml(text("value = {}", typed), "the value given")["value"];
   value.key.clear();

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "sim/base/error.hpp"
+#include "sim/base/pasted.hpp"
 #include "sim/base/time.hpp"
 
 namespace latecomer {
@@ -106,7 +107,7 @@ double parse_quantity(const Node& written, Unit unit) {
   if (written.is_number() && written.real == unlimited) return unlimited;
   if (written.is_number() && unit != Unit::duration && std::isfinite(written.real)) return written.real;
   if (written.is(Node::Type::text)) {
-    std::string words = lower_case(trimmed(written.text));
+    std::string words = lower_case(trimmed(unpasted(written.text)));
     std::erase(words, '_');
     if (words == "unlimited") return unlimited;
     if (const auto value = read(words, unit); value && std::isfinite(*value)) return *value;

@@ -23,6 +23,13 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+/// Whether the name is the candidate with more words before its last, as `publisher.message_size` is `publisher.size`.
+bool is_qualified(std::string_view name, std::string_view candidate) {
+  const std::size_t last = candidate.rfind('.') + 1;
+  return name.size() > candidate.size() && name.starts_with(candidate.substr(0, last)) &&
+         name.ends_with("_" + std::string(candidate.substr(last)));
+}
+
 }  // namespace
 
 std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments) {
@@ -64,7 +71,8 @@ std::string nearest(std::string_view name, const std::vector<std::string>& candi
   for (const std::string& candidate : candidates) {
     // A name that is part of a candidate ("deadline") is closer to it than its length suggests.
     const bool is_part = wanted.size() > 3 && candidate.find(wanted) != std::string::npos;
-    const std::size_t distance = edit_distance(wanted, candidate) * (is_part ? 1 : 4);
+    const std::size_t distance =
+        edit_distance(wanted, candidate) * (is_part || is_qualified(wanted, candidate) ? 1 : 4);
     if (distance < best_distance) {
       best_distance = distance;
       best = candidate;

@@ -73,7 +73,7 @@ BAD_FILES = {
     "10 billion": "duration = '3650d'\npublisher.rate = 1000",
     "bad.toml:1: duration": "duration = '1000000d'",
     "publisher.count": "publisher.count = 1e12",
-    "<0xC2><0xA0>": "extends =\u00a0'ideal'",
+    "<0xE2><0x80><0x9C>": "extends = \u201cideal\u201d",
     "no simulated time": "extends = 'ideal'\nconsumer.nack_probability = 1",
 }
 
