@@ -23,6 +23,7 @@ void LogOptions::add_to(Command& command) {
   add("source", "Column of publishers, for order within each");
   add("size", "Column of sizes in bytes, for RFC 4737's byte offset");
   add("by", "Column whose values are separate runs or subscriptions");
+  command.option("--where", conditions, "COLUMN=VALUE: keep only such rows; * stands for any text (repeatable)");
   add("since", "Keep the messages sent at or after this time");
   add("until", "Keep the messages sent before this time");
   add("time_unit", "Unit of times that are plain numbers: s, ms, us, ns or d (default: from their size)");
@@ -41,6 +42,15 @@ Analysis LogOptions::read(const Host& host, const std::vector<std::string>& path
   for (const auto& [keyword, value] : given) {
     if (!value.empty()) keywords.set(keyword, value);
   }
+  Node where = Node::table();
+  for (const std::string& condition : conditions) {
+    const std::size_t equals = condition.find('=');
+    if (equals == std::string::npos) refuse("--where takes COLUMN=VALUE, such as msg=received; not \"{}\"", condition);
+    const std::string column(trimmed(std::string_view(condition).substr(0, equals)));
+    if (where.find(column) != nullptr) refuse("--where names {} twice, and a row has one value there", column);
+    where.set(column, std::string(trimmed(std::string_view(condition).substr(equals + 1))));
+  }
+  if (!conditions.empty()) keywords.set("where", where);
   if (keywords.find("separate") == nullptr) keywords.set("separate", true);
   Analysis analysis = host.read_logs(paths, keywords);
   std::vector<std::string> used;

@@ -13,6 +13,7 @@ namespace latecomer {
 struct LogOptions {
   /// By the name of the keyword of `latecomer.analyze`; empty if not given.
   std::map<std::string, std::string> given;
+  std::vector<std::string> conditions;
 
   void add_to(Command& command);
   /// Reads logs, state dumps and tables of counts. Each path or pattern is a log of its own. Prints the columns used

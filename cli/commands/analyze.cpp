@@ -13,6 +13,7 @@ struct Options {
   ScenarioOptions settings;
   std::string detail;
   bool is_separate = false;
+  std::string plot;
   std::string replay_out;
   std::string replay_scenario = "pubsub-push";
 };
@@ -38,8 +39,27 @@ Table histories(const Analysis& analysis) {
   return table;
 }
 
-void analyze(const Options& options, const Host& host) {
+void draw(const Options& options, const Host& host, const Analysis& analysis) {
+  std::string name = options.detail;
+  if (name.empty()) name = analysis.detail("waits").num_rows() > 0 ? "waits" : "lateness";
+  const Table table = analysis.detail(name);
+  if (table.num_rows() == 0) refuse("there is nothing to draw: the log does not show its {}", name);
+  Node arguments = Node::table().set("path", options.plot).set("name", name).set("records", to_records(table));
+  call_python(host, "--plot", "_logs.command:save_plot", arguments.set("inputs", Node::list(analysis.files)));
+}
+
+void check_outputs(const Options& options, const Host& host) {
   if (!options.replay_out.empty()) check_output(options.replay_out, options.paths);
+  if (options.plot.empty()) return;
+  if (options.plot == options.replay_out) refuse("{} is named twice; give each output its own file", options.plot);
+  if (!contains({"", "waits", "lateness", "latencies"}, options.detail))
+    refuse("--plot draws waits, lateness or latencies; not {}", options.detail);
+  check_output(options.plot, options.paths);
+  call_python(host, "--plot", "_commands:check_plot", Node::table().set("path", options.plot));
+}
+
+void analyze(const Options& options, const Host& host) {
+  check_outputs(options, host);
   Node settings = Node::table();
   if (options.detail == "densities") settings.set("metrics", Node::list({"rfc4737", "rfc5236"}));
   for (const Override& each : options.settings.overrides()) settings.set(each.path, each.value);
@@ -52,6 +72,7 @@ void analyze(const Options& options, const Host& host) {
     inputs.insert(inputs.end(), scenario.files().begin(), scenario.files().end());
     write_file(options.replay_out, scenario.to_toml(), inputs);
   }
+  if (!options.plot.empty()) draw(options, host, analysis);
   if (options.detail.empty()) return print_figures(host, options.output, analysis);
   options.output.print(host, options.detail == "history" ? histories(analysis) : analysis.detail(options.detail));
 }
@@ -62,12 +83,13 @@ void add_analyze(Command& program) {
   const auto options = std::make_shared<Options>();
   Command command = program.subcommand("analyze", "Measure a real log as a simulation is measured");
   command.list("files", options->paths,
-               "CSV, TSV, JSON or Parquet files, folders or patterns, which make one log; - is standard input");
+               "CSV, JSON, logfmt or Parquet files, folders or patterns, which make one log; - is standard input");
   options->columns.add_to(command);
   command.flag("--separate", options->is_separate, "Take each file or pattern as a log of its own");
   command.option("--set", options->settings.sets, "PATH=VALUE: ask for more, such as metrics=rfc4737 (repeatable)");
   command.choice("--show", options->detail, {"gaps", "waits", "lateness", "latencies", "history", "densities"},
                  "Print this table instead of the figures");
+  command.option("--plot", options->plot, "Draw the waits, or the table of --show, in a PNG, SVG or PDF file");
   command.option("--replay-out", options->replay_out, "Write a scenario that replays the log's sends");
   command.option("--replay-in", options->replay_scenario, "The scenario to replay them in (default pubsub-push)");
   options->output.add_to(command);

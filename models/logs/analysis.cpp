@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "models/logs/log.hpp"
+#include "sim/base/quantity.hpp"
 #include "sim/base/text.hpp"
 
 namespace latecomer {
@@ -10,6 +11,31 @@ namespace {
 bool is_informative(const Column& column) {
   return column.is_text ||
          std::any_of(column.numbers.begin(), column.numbers.end(), [](double value) { return !std::isnan(value); });
+}
+
+/// The first value in a histogram's table that covers `share` of the messages; NaN if the log has no such table.
+double covering(const Observation& observation, const std::string& detail, const char* column, double share) {
+  const auto found = observation.details.find(detail);
+  for (std::size_t row = 0; found != observation.details.end() && row < found->second.num_rows(); ++row) {
+    if (found->second.number("cumulative_share", row) >= share * (1 - 1e-14)) return found->second.number(column, row);
+  }
+  return undefined;
+}
+
+/// What people come for: the reorder buffer that this log would have needed.
+std::string describe_buffer(const Observation& observation) {
+  if (!(observation.figures["reordered_pct"] > 0)) return "";
+  Table table;
+  for (const double share : {0.9, 0.99, 0.999, 0.9999, 1.0}) {
+    if (share < 1 && observation.figures["delivered"] * (1 - share) < 0.999) continue;
+    table.add_row();
+    table.set("to put in order", share < 1 ? text("{:.4g}%", 100 * share) : "all");
+    if (const double wait = covering(observation, "waits", "wait_ms", share); !std::isnan(wait))
+      table.set("wait", describe_quantity(wait / 1e3, Unit::duration));
+    if (const double places = covering(observation, "lateness", "lateness", share); !std::isnan(places))
+      table.set("or hold", text("{:.0f} message{}", places, places == 1 ? "" : "s"));
+  }
+  return table.columns().size() > 1 ? "\nReorder buffer\n" + to_text(table) : "";
 }
 
 }  // namespace
@@ -86,7 +112,7 @@ std::string Analysis::describe() const {
       values.texts.push_back(column.is_text ? column.texts[row] : describe_number(column.numbers[row]));
     table.add_column(std::move(values));
   }
-  return to_text(table);
+  return to_text(table) + (observations.size() == 1 ? describe_buffer(observations[0]) : "");
 }
 
 }  // namespace latecomer

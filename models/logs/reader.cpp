@@ -11,7 +11,7 @@ using Role = LogReader::Role;
 
 const std::vector<std::string> role_names{"sequence", "sent", "published",    "received", "finished",
                                           "id",       "key",  "source",       "size",     "cause",
-                                          "ending",   "by",   "nominal_rate", "surplus"};
+                                          "ending",   "by",   "nominal_rate", "surplus",  "unwanted"};
 
 bool is_label(Role role) { return role >= Role::id && role != Role::size && role != Role::surplus; }
 
@@ -57,7 +57,7 @@ void LogReader::start() {
   }
   groups_.clear();
   group_labels_ = keys_ = sources_ = Labels();
-  bad_ = empty_ = remarks_ = {};
+  bad_ = empty_ = remarks_ = unwanted_ = {};
   number_base_.reset();
   num_rows_ = 0;
 }
@@ -81,19 +81,23 @@ LogReader::Field* LogReader::find(Role role) {
 
 std::string LogReader::where() const { return text("{}, data row {}", path_, row_in_file_); }
 
+void LogReader::leave_out(Omission& omission) const {
+  if (omission.count++ == 0) omission.first = where();
+}
+
 void LogReader::reject_row(const std::string& reason) {
   if (!skips_bad_rows_) refuse("{}: {}. Mend it, or pass --bad-rows skip to leave such rows out", where(), reason);
   if (bad_.count++ == 0) bad_.first = text("{}: {}", where(), reason);
 }
 
-/// Comments, and the header again where files were joined end to end.
+/// Comments, the end of a code fence, and the header again where files were joined end to end.
 bool LogReader::is_not_data(std::span<const Cell> cells) {
   for (std::size_t index = 0; index < fields_.size(); ++index) {
     if (is_label(fields_[index].role) || fields_[index].role == Role::surplus) continue;
     const std::string_view cell = cells[index].text;
     // A spreadsheet's errors, such as #REF! and ####, are no comments.
     if (cell == fields_[index].name || (cell.starts_with('#') && cell.find_last_of("!?#") + 1 != cell.size()) ||
-        cell == "#")
+        cell == "#" || cell == "```")
       return true;
   }
   return false;
@@ -185,6 +189,7 @@ void LogReader::store(const Field& field, const Cell& cell, Rows& rows) {
 
 void LogReader::add_row(std::span<Cell> cells) {
   ++row_in_file_;
+  if (fields_.back().role == Role::unwanted && cells.back().type != Cell::Type::none) return leave_out(unwanted_);
   bool has_data = false;
   for (std::size_t index = 0; index < fields_.size(); ++index) {
     Cell& cell = cells[index];
@@ -195,18 +200,12 @@ void LogReader::add_row(std::span<Cell> cells) {
     }
     has_data |= cell.type != Cell::Type::none && role <= Role::finished;
   }
-  if (!has_data) {
-    if (empty_.count++ == 0) empty_.first = where();
-    return;
-  }
+  if (!has_data) return leave_out(empty_);
   for (std::size_t index = 0; index < fields_.size(); ++index) {
     try {
       parse(fields_[index], cells[index]);
     } catch (const BadCell& bad) {
-      if (is_not_data(cells)) {
-        if (remarks_.count++ == 0) remarks_.first = where();
-        return;
-      }
+      if (is_not_data(cells)) return leave_out(remarks_);
       const std::string cell = cells[index].type == Cell::Type::none ? "" : " " + shown(cells[index]);
       return reject_row(text("{}{} {}", fields_[index].name, cell, bad.reason));
     }

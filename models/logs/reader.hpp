@@ -26,7 +26,8 @@ class LogReader {
   static constexpr std::int64_t max_rows = 100'000'000;
   static constexpr Id max_groups = 10'000;
 
-  /// What a column holds. `group` splits the log into runs, and so does `nominal_rate`.
+  /// What a column holds. `group` splits the log into runs, and so does `nominal_rate`. A row with
+  /// anything under `unwanted`, which is the last column, is left out.
   enum class Role : std::uint8_t {
     sequence,
     sent,
@@ -41,7 +42,8 @@ class LogReader {
     ending,
     group,
     nominal_rate,
-    surplus
+    surplus,
+    unwanted
   };
 
   /// `plan` has `name`, `columns` (each with `role`, `name` and perhaps `unit`), and the options of `analyze`.
@@ -95,6 +97,7 @@ class LogReader {
   std::int64_t parse_sequence(const Cell& cell);
   Group& group_of(std::span<const Cell> cells);
   void store(const Field& field, const Cell& cell, Rows& rows);
+  void leave_out(Omission& omission) const;
   void reject_row(const std::string& reason);
   void settle_blanks(Analysis& analysis);
   void report_reading(Analysis& analysis);
@@ -111,7 +114,7 @@ class LogReader {
   std::string path_;
   std::int64_t row_in_file_ = 0;
   std::int64_t num_rows_ = 0;
-  Omission bad_, empty_, remarks_;
+  Omission bad_, empty_, remarks_, unwanted_;
 };
 
 }  // namespace latecomer

@@ -32,8 +32,8 @@ void LogReader::settle_blanks(Analysis& analysis) {
     const bool is_spare =
         has_order && (field.role == Role::published || is_whole(Role::sequence) || field.num_filled == 0);
     if (has_holes && !is_spare && !skips_bad_rows_) {
-      refuse("{}: {} is empty, as in {} rows in all. Mend it, or pass --bad-rows skip to leave such rows out",
-             field.first_blank, field.name, field.num_blank);
+      refuse("{}: {} is empty (in {} of {} rows). Mend it, or pass --bad-rows skip to leave such rows out",
+             field.first_blank, field.name, field.num_blank, num_rows_);
     }
     const bool is_dropped = field.num_filled == 0 || (has_holes && is_spare);
     if (!is_dropped) kept.push_back(field);
@@ -73,10 +73,12 @@ void LogReader::report_reading(Analysis& analysis) {
   };
   const auto note_omission = [&](const Omission& omission, const char* what) {
     if (omission.count > 0)
-      note(what, text("{} rows were skipped as {}; the first is {}", omission.count, what, omission.first));
+      note(what, text("{} skipped as {}; the first is {}",
+                      omission.count == 1 ? "1 row was" : text("{} rows were", omission.count), what, omission.first));
   };
   note_omission(bad_, "unreadable");
   note_omission(empty_, "empty of sequence numbers and times");
+  note_omission(unwanted_, "not matching --where");
   note_omission(remarks_, "comments or repeats of the header");
   bool assumes_seconds = false;
   bool assumes_utc = false;
@@ -134,6 +136,7 @@ AssemblyOptions LogReader::assembly_options() {
 
 void LogReader::finish(Analysis& analysis, const Extras& extras) {
   const std::string& name = plan_["name"].text;
+  if (num_rows_ == 0 && bad_.count == 0 && unwanted_.count > 0) refuse("{}: no delivery matches --where", name);
   if (num_rows_ == 0) refuse("{}: there are no rows to analyze{}", name, bad_.count > 0 ? "; " + bad_.first : "");
   settle_blanks(analysis);
   if (find(Role::sequence) == nullptr && find(Role::sent) == nullptr && find(Role::published) == nullptr)

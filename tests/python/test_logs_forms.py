@@ -114,6 +114,19 @@ FORMS = {
     "times of day": respelled(lambda time: f"{time:%T.%f}"),
     "JSON Lines": lines_of(RECORDS),
     "JSON array": json.dumps(RECORDS, indent=2),
+    "JSON Lines with comments": "// orders\n" + lines_of(RECORDS[:3]) + "# more\n" + lines_of(RECORDS[3:]),
+    "JSON array in a code fence": "```json\n" + json.dumps(RECORDS, indent=2) + "\n```\n",
+    "CSV in a code fence": "```csv\n" + CSV + "```\n",
+    "CSV with pairs in a cell": FRAME.assign(detail="took a=1 b=2").to_csv(index=False),
+    "logfmt": "".join(
+        'time={received} msg="got \\"one\\" seq=1" seq={sequence} key="{key}" sent={sent}\n'.format(**row)
+        for row in RECORDS
+    ),
+    "text with pairs": "Starting\n"
+    + "".join(
+        f"{row.received:%F %T,%f} INFO [main] got one: seq={row.sequence}, key={row.key}, sent={row.sent.value}\n"
+        for row in FRAME.itertuples()
+    ),
     "nested records": lines_of(enveloped(dict)),
     "JSON text in JSON": lines_of(enveloped(json.dumps)),
     "JSON text in CSV": pd.DataFrame(enveloped(json.dumps)).to_csv(index=False),
@@ -197,7 +210,8 @@ AMBIGUOUS = {
     'data row 9: sequence "Total" is not a whole number': (CSV + "Total,8\n", {"bad_rows": "skip"}),
     "data row 9: the cell .* lies beyond": (CSV + LINES[0].strip() + ",more\n", {"bad_rows": "skip"}),
     "data row 9: sent .* is not a time": (CSV + "1005,a,2026-02-30 10:00:00,\n", {"bad_rows": "skip"}),
-    "Malformed JSON": (lines_of(RECORDS) + '{"sequence": 1', {"bad_rows": "skip"}),
+    "line 1: not a whole JSON object": ("Starting\n" + lines_of(RECORDS), {"bad_rows": "skip"}),
+    "line 9: not a whole JSON object": (lines_of(RECORDS) + '{"sequence": 1', {"bad_rows": "skip"}),
 }
 
 
@@ -208,7 +222,7 @@ def test_a_refusal_names_the_cause_and_an_option_settles_it(clean, saved, cause)
         lc.analyze(saved(content))
     pd.testing.assert_frame_equal(figures(saved(content), **options), clean)
     if "bad_rows" in options:
-        assert "1 rows were skipped" in repr(lc.analyze(saved(content), **options))
+        assert "1 row was skipped" in repr(lc.analyze(saved(content), **options))
 
 
 REFUSED = {
@@ -222,6 +236,8 @@ REFUSED = {
     "several columns": "seq,seq\n1,2\n",
     "clocks changed": "sent\n2026-10-25 02:30:00 Europe/Berlin\n",
     "no column shows": "1,10\n2,20\n",
+    "perhaps --sent event.eventTime": lines_of({"event": {"eventTime": row["sent"]}} for row in RECORDS),
+    "not valid JSON near record": json.dumps(RECORDS, indent=2)[:-2] + ",]",
     "no rows": HEADER,
     "empty": "\n",
     "workbook": b"PK\x03\x04",
@@ -248,6 +264,27 @@ def test_bad_arguments_are_refused(saved):
     ]:
         with pytest.raises(lc.InputError, match=cause):
             lc.analyze(data, **options)
+
+
+@pytest.mark.parametrize("write", [lines_of, lambda rows: pd.DataFrame(rows).to_csv(index=False)])
+def test_a_row_for_each_step_does_not_pass_for_duplicates(clean, saved, write):
+    rows = [row | {"msg": f"{step} m{row['sequence']}"} for row in RECORDS for step in ("100%_received", "acked")]
+    log = saved(write(rows))
+    with pytest.raises(lc.InputError, match="several rows that differ in msg"):
+        lc.analyze(log)
+    pd.testing.assert_frame_equal(figures(log, where={"msg": "100%_received *"}), clean)
+    assert "8 rows were skipped as not matching" in repr(lc.analyze(log, where={"msg": "acked*"}))
+    assert figures(log, where={"msg": "*"}).duplicates[0] == 9
+    for pattern in ("1%", "acke_*", "' OR true --"):
+        with pytest.raises(lc.InputError, match="no delivery matches"):
+            lc.analyze(log, where={"msg": pattern})
+
+
+def test_the_command_picks_rows_draws_and_sizes_a_buffer(cli, saved, tmp_path):
+    saved(lines_of([{"data": "health check"}, *({"data": row | {"kind": "in"}} for row in RECORDS)]))
+    done = cli("analyze", "log.txt", "--where", "data.kind=in", "--plot", "waits.svg")
+    assert done.stdout.splitlines()[-1].split() == ["all", "250ms", "1", "message"]
+    assert "Messages caught in order" in (tmp_path / "waits.svg").read_text()
 
 
 def test_coarse_times_are_named(saved):

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 from latecomer._core import InputError, logs
 from latecomer._logs.log import Log as Log
 from latecomer._logs.reading import Reading
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 _CHOICES = {
     "time_unit": ("s", "ms", "us", "ns", "d"),
@@ -45,6 +42,7 @@ def analyze(
     source: str | None = None,
     size: str | None = None,
     by: str | None = None,
+    where: Mapping[str, object] | None = None,
     first: int | None = None,
     since: object = None,
     until: object = None,
@@ -64,8 +62,8 @@ def analyze(
     Columns with obvious names are found unaided, and `"none"` turns one off. A nested field is `attributes.user_id`.
 
     Args:
-        data: A DataFrame, a file (CSV, TSV, JSON, Parquet, gzip; also a state dump or a table of counts), a folder or
-            a pattern; or a list of these, which are the shards of one log.
+        data: A DataFrame, a file (CSV, JSON, logfmt, Parquet, gzip; also a state dump or a table of counts), a folder
+            or a pattern; or a list of these, which are the shards of one log.
         sequence: The column of sequence numbers. It is not looked for if `sent` or `published` is named.
         sent: Send times, on the publisher's clock.
         published: The broker's stamps, which miss reordering on the way in.
@@ -76,6 +74,7 @@ def analyze(
         source: Publishers, for order within each.
         size: Sizes in bytes, for RFC 4737's byte offset.
         by: A column whose values are separate runs or subscriptions.
+        where: Keep only the rows with these values, as in `{"msg": "received*"}`; `*` stands for any text.
         first: The first sequence number sent, so that loss at the start counts.
         since: Keep the messages sent at or after this time.
         until: Keep the messages sent before this time.
@@ -98,19 +97,24 @@ def analyze(
     options = {
         name: str(value)
         for name, value in arguments.items()
-        if value is not None and name not in ("data", "settings", "separate")
+        if value is not None and name not in ("data", "where", "settings", "separate")
     }
     for name, choices in _CHOICES.items():
         if name in options and options[name] not in choices:
             raise InputError(f'{name} must be one of {" ".join(choices)}; not "{options[name]}"')
     try:
-        codecs.lookup(encoding or "utf-8")
+        "".encode(encoding or "utf-8")
     except LookupError:
         raise InputError(f'there is no encoding "{encoding}"') from None
     inputs = [_input_of(each) for each in (data if isinstance(data, list | tuple) else [data])]
     if not inputs:
         raise InputError("there is no log to analyze")
-    reading = Reading(options, logs.Extras(settings or {}))
+    if not isinstance(where or {}, Mapping):
+        raise InputError('where takes columns and their values, as in {"msg": "received"}')
+    conditions = {
+        column: str(value).lower() if isinstance(value, bool) else str(value) for column, value in (where or {}).items()
+    }
+    reading = Reading(options, conditions, logs.Extras(settings or {}))
     for shards in [[each] for each in inputs] if separate else [inputs]:
         reading.add(shards)
     return Log(reading.finish())

@@ -69,6 +69,8 @@ _ENVELOPES = {
     "labels",
     "metadata",
 }
+# Columns that may say which step of a delivery a row is about.
+_LABELS = {"msg", "message", "event", "eventtype", "type", "action", "stage", "phase", "step", "direction", "kind"}
 _COUNTS = {"outoforder", "ooo", "late1", "reordered"}
 _KNOWN = {name for names in _NAMES.values() for name in names} | _ENVELOPES | _COUNTS | {"offset", "partition"}
 _UNITS = {
@@ -172,6 +174,21 @@ def fields_in(columns: Iterable[str], sample: Iterable[Mapping[str, object]]) ->
     return sorted(found, key=lambda each: len(each.steps))
 
 
+def labels_in(fields: list[Field]) -> list[Field]:
+    """List the fields that may tell one kind of row from another."""
+    parents = {Field(each.column, each.steps[:-1]) for each in fields if each.steps}
+    return [each for each in fields if each.meaning in _LABELS and each not in parents]
+
+
+def _suggestion(fields: list[Field]) -> str:
+    """Point out a likely field in a record that is not searched unaided."""
+    for role in ("sequence", "sent", "published"):
+        for each in fields:
+            if _essence(each.name.rpartition(".")[2]) in _NAMES[role] and not each.meaning:
+                return f", perhaps --{role} {each.name[:80]}"
+    return ""
+
+
 def _listing(fields: list[Field]) -> str:
     return ", ".join(each.name[:40] for each in fields[:30]) + (", ..." if len(fields) > 30 else "")
 
@@ -251,8 +268,8 @@ def choose(fields: list[Field], given: Mapping[str, str], wants_sizes: bool, ori
         )
     if not chosen.keys() & {"sequence", "sent", "published"}:
         raise InputError(
-            f"{origin}: no column shows the sending order. Name one with --sequence, --sent or --published. "
-            f"The header has {_listing(fields)}"
+            f"{origin}: no column shows the sending order. Name one with --sequence, --sent or --published"
+            f"{_suggestion(fields)}. The header has {_listing(fields)}"
         )
     choice.fields = {role: chosen[role] for role in (*ROLES, "nominal_rate", "cause", "ending") if role in chosen}
     return choice

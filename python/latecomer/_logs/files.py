@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import glob
+import gzip
 import os
 import re
-import shutil
 import sys
 from contextlib import nullcontext
 
 from latecomer._core import InputError
+from latecomer._logs.delimited import Delimited, find_header
+from latecomer._logs.records import REMARK, Json, has_pairs, is_json, pairs_as_json
 from latecomer._logs.sources import Context, File, Parquet, Source
-from latecomer._logs.text_sources import Delimited, Json
 
 MAX_FILE_BYTES = 50 * 10**9
 MAX_DUMP_BYTES = 20 * 10**6
+MAX_EXPANSION = 500
+_GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _OTHER_KINDS = {
     b"PK\x03\x04": "a workbook or a ZIP archive; save or unpack it as CSV",
     b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
     b"Obj\x01": "Avro; export it as Parquet, JSON or CSV",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip",
+    b"\xfd7zX": "compressed with xz; unpack it, or use gzip",
+    b"BZh9": "compressed with bzip2; unpack it, or use gzip",
 }
 
 
@@ -42,22 +47,37 @@ def local_file(name: str, context: Context) -> File:
     if name == "-" or not os.path.isfile(name):
         path = context.scratch_file()
         with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as pipe, open(path, "wb") as out:
-            start = pipe.read(1024)
-            out.write(start)
-            # A device such as /dev/zero never ends, and is refused for what it starts with.
-            if start.strip(b"\0"):
-                shutil.copyfileobj(pipe, out)
-    if os.path.getsize(path) > MAX_FILE_BYTES:
-        raise InputError(f"{name}: a file has at most 50 GB; export a shorter time")
+            block = pipe.read(65536)
+            # A device such as /dev/urandom never ends, and is refused for what it starts with.
+            is_junk = b"\0" in block and not (context.encoding or block.startswith((_GZIP, _PARQUET)))
+            while out.write(block) and not is_junk and out.tell() <= MAX_FILE_BYTES:
+                block = pipe.read(1 << 20)
+    size = os.path.getsize(path)
     with open(path, "rb") as stream:
-        return File(name, path, is_gzip=stream.read(2) == b"\x1f\x8b")
+        file = File(name, path, is_gzip=stream.read(2) == _GZIP)
+    expansion = _expansion(path) if file.is_gzip else 1
+    if size * expansion > MAX_FILE_BYTES:
+        raise InputError(f"{name}: a file has at most 50 GB, once unpacked; export a shorter time")
+    if expansion > MAX_EXPANSION and size * expansion > 10**8:
+        raise InputError(
+            f"{name}: it expands {expansion:,.0f} times, and the limit is {MAX_EXPANSION}; if it is a log, unpack it"
+        )
+    return file
+
+
+def _expansion(path: str) -> float:
+    """Estimate from its start how many times larger a gzip file is once unpacked."""
+    with open(path, "rb") as packed, gzip.open(packed) as stream:
+        while packed.tell() < 200_000 and stream.read(1 << 20):
+            pass
+        return stream.tell() / packed.tell()
 
 
 def open_source(file: File, context: Context) -> Source | str | None:
     """Return the file as a table, or the text of a state dump, or None if it is empty."""
     with file.open_bytes() as raw:
         magic = raw.read(4)
-    if magic == b"PAR1":
+    if magic == _PARQUET:
         return Parquet(file, context)
     if magic in _OTHER_KINDS:
         raise InputError(f"{file.name}: this is {_OTHER_KINDS[magic]}")
@@ -67,14 +87,17 @@ def open_source(file: File, context: Context) -> Source | str | None:
             raise InputError(
                 f"{file.name}: this is binary, or text in another encoding; for UTF-16 pass --encoding utf-16"
             )
-        if re.match(r"\s*\{", head) and re.search(
-            r'"[^"]*:\d+\.(hist|total|last|max|ooo|ooi|offs)"\s*:', head[:20000], re.I
-        ):
+        body = REMARK.sub("", head)
+        if re.match(r"\s*\{", body) and re.search(r':\d+\.(hist|total|last|max|ooo|ooi|offs)"\s*:', body[:20000], re.I):
             rest = stream.read(MAX_DUMP_BYTES)
             if stream.read(1):
                 raise InputError(f"{file.name}: a state dump has at most 20 MB")
-            return head + rest
+            return REMARK.sub("", head + rest)
     if re.fullmatch(r"\s*(\[\s*\]\s*)?", head) and len(head) < 65536:
         return None
-    is_json = re.match(r"\s*(\[\s*)?\{", head) or re.match(r'(.*\n){1,3}\{".*\}\s*\n', head)
-    return Json(file, context) if is_json else Delimited(file, context)
+    if is_json(body):
+        return Json(file, context)
+    header = find_header(file, context)
+    if not header.is_familiar and has_pairs(head):
+        return pairs_as_json(file, context)
+    return Delimited(file, header, context)

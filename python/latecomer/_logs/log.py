@@ -81,11 +81,11 @@ class Log:
         import pandas as pd
 
         self._require_one("a wait")
-        if not 0 < share <= 1:
-            raise InputError(f"a share lies above 0 and up to 1, such as 0.999; not {share}")
+        if isinstance(share, str) or not 0 < share <= 1:
+            raise InputError(f"a share lies above 0 and up to 1, such as 0.999; not {share!r}")
         if self.waits.empty:
             raise InputError("a wait needs send times; name them with sent= or published=")
-        milliseconds = float(self.waits["wait_ms"][self.waits["cumulative_share"] >= share].iloc[0])
+        milliseconds = float(self.waits["wait_ms"][self.waits["cumulative_share"] >= share * (1 - 1e-14)].iloc[0])
         return pd.Timedelta(round(1e6 * milliseconds))
 
     def plot(self, **options: Any) -> Axes:

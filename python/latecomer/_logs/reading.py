@@ -2,48 +2,26 @@
 
 from __future__ import annotations
 
-import datetime
 import itertools
 import os
 import re
 import tempfile
 import zlib
-import zoneinfo
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from latecomer._core import InputError, logs
-from latecomer._logs.columns import ROLES, TIME_ROLES, Field, choose, fields_in, is_table_of_counts, words_of
+from latecomer._logs.columns import ROLES, choose, fields_in, find_field, is_table_of_counts, labels_in, words_of
+from latecomer._logs.delimited import Delimited
 from latecomer._logs.files import expand, local_file, open_source
-from latecomer._logs.sources import CellType, Context, Frame, Source, literal
-from latecomer._logs.text_sources import Delimited
+from latecomer._logs.selection import Selection
+from latecomer._logs.sources import Context, Frame, Source
+from latecomer._logs.zones import zone_offset
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
 
 MAX_COUNTED_RUNS = 10_000
-# Only abbreviations with one meaning; CST, IST and BST have several.
-_ZONE_HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "WEST": 1, "JST": 9, "AEST": 10, "AEDT": 11}
-_ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-
-
-def _zone_offset(zone: str, local_seconds: int) -> int:
-    if zone.upper() in _ZONE_HOURS:
-        return _ZONE_HOURS[zone.upper()] * 3600
-    if written := re.fullmatch(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", zone):
-        return int(written[1] + "1") * (int(written[2]) * 3600 + int(written[3] or 0) * 60)
-    try:
-        rules = zoneinfo.ZoneInfo(zone)
-    except (ValueError, KeyError, OSError):
-        raise InputError(
-            f'the time zone "{zone[:60]}" is unknown or ambiguous; use a name such as Europe/Berlin'
-        ) from None
-    local = datetime.datetime(1970, 1, 1, tzinfo=rules) + datetime.timedelta(seconds=local_seconds)
-    if local.utcoffset() != local.replace(fold=1).utcoffset():
-        raise InputError(
-            f"{local:%Y-%m-%d %H:%M} is ambiguous in {zone}, whose clocks changed then; export times in UTC"
-        )
-    return int((local.utcoffset() or datetime.timedelta()).total_seconds())
 
 
 @contextmanager
@@ -60,6 +38,13 @@ def _naming(name: str) -> Iterator[None]:
         reason = re.split(
             r"\s*(?:Possible (?:fixes|Solution)|Try |LINE \d)", getattr(error, "strerror", None) or str(error)
         )[0]
+        reason = (
+            re.sub(
+                r'^.*Malformed JSON in file ".*?", at byte \d+ in \S+ (\d+)', r"not valid JSON near record \1", reason
+            )
+            .removeprefix("Invalid Input Error: ")
+            .replace("input length is 0", "a comma has no item after it")
+        )
         raise InputError(f"{name}: cannot be read: {' '.join(reason.split())[:400]}") from error
 
 
@@ -87,58 +72,32 @@ def _context(options: Mapping[str, str]) -> Iterator[Context]:
         yield Context(database, scratch, given, options.get("encoding"), options.get("bad_rows") == "skip")
 
 
-def _select(source: Source, role: str, field: Field, skips_bad_rows: bool) -> tuple[str, CellType]:
-    sql, kind = source.expression(source.place_of(field.column))
-    takes_integers = role in ("sequence", "size") and kind == CellType.INTEGER
-    if field.steps or not (role in TIME_ROLES or takes_integers):
-        sql, kind = f"{sql}::VARCHAR", CellType.TEXT
-    for step in field.steps:
-        sql = f"CASE WHEN json_valid({sql}) THEN {sql} END" if skips_bad_rows else f"nullif({sql}, '')"
-        if step.label:
-            names, values = (f"json_extract_string({sql}, '$[*].{part}')" for part in (step.label, "value"))
-            sql = f"list_extract({values}, list_position({names}, {literal(step.name)}))"
-        else:
-            sql = f"json_extract_string({sql}, {literal('/' + step.name.replace('~', '~0').replace('/', '~1'))})"
-    return sql, kind
-
-
-def _stream(reader: logs.Reader, source: Source, fields: Mapping[str, Field], context: Context) -> bool:
-    """Give the reader all of a source's rows; return False if it has started over."""
-    selected = [_select(source, role, field, context.skips_bad_rows) for role, field in fields.items()]
-    selected.append(("surplus" if source.has_surplus else "NULL::VARCHAR", CellType.TEXT))
-    used = sorted({source.place_of(field.column) for field in fields.values()})
-    cells = ", ".join(f"{sql} AS f{index}" for index, (sql, _) in enumerate(selected))
-    rows = context.database.sql(f"SELECT {cells} FROM {source.relation(used)}")
-    return reader.read(source.name, rows.__arrow_c_stream__(), [kind for _, kind in selected])
-
-
-def _read_rows(
-    sources: Sequence[Source], plan: Mapping[str, object], fields: Mapping[str, Field], context: Context
-) -> logs.Reader:
+def _read_rows(sources: Sequence[Source], plan: Mapping[str, object], selection: Selection) -> logs.Reader:
     import duckdb
 
-    reader = logs.Reader(plan, _zone_offset)
+    reader = logs.Reader(plan, zone_offset)
     pending = list(sources)
     while pending:
         source = pending.pop(0)
         with _naming(source.name):
             try:
-                if not _stream(reader, source, fields, context):
+                rows, types = selection.rows(source)
+                if not reader.read(source.name, rows.__arrow_c_stream__(), types):
                     pending = list(sources)
             except (duckdb.InvalidInputException, logs.StreamError):
                 if not source.tidy():
                     raise
                 for other in pending:
                     other.tidy()
-                reader, pending = logs.Reader(plan, _zone_offset), list(sources)
+                reader, pending = logs.Reader(plan, zone_offset), list(sources)
     return reader
 
 
 class Reading:
     """Gathers logs, state dumps and tables of counts into one analysis."""
 
-    def __init__(self, options: Mapping[str, str], extras: logs.Extras) -> None:
-        self._options, self._extras = options, extras
+    def __init__(self, options: Mapping[str, str], where: Mapping[str, str], extras: logs.Extras) -> None:
+        self._options, self._where, self._extras = options, where, extras
         self._analysis = logs.Analysis()
         self._files: list[str] = []
         self._notes: list[str] = []
@@ -172,14 +131,20 @@ class Reading:
             with _naming(name):
                 source = open_source(local_file(name, context), context)
             if isinstance(source, str):
+                self._refuse_conditions(name)
                 self._analysis.add_state_dump(source, name)
             elif source is not None:
                 yield source
+
+    def _refuse_conditions(self, name: str) -> None:
+        if self._where:
+            raise InputError(f"{name}: --where picks deliveries, and this holds only counts")
 
     def _took_counts(self, source: Source) -> bool:
         names_order = self._options.keys() & {"sequence", "sent", "published"}
         if names_order or not isinstance(source, Delimited | Frame) or not is_table_of_counts(source.columns):
             return False
+        self._refuse_conditions(source.name)
         with _naming(source.name):
             rows = list(itertools.islice(source.rows(), MAX_COUNTED_RUNS + 1))
         if len(rows) > MAX_COUNTED_RUNS:
@@ -193,18 +158,23 @@ class Reading:
         options = self._options
         for first in sources:
             with _naming(first.name):
-                sample = first.sample()
+                sample = first.forgivingly(first.sample)
             if sample:
                 break
         given = {role: options[role] for role in ROLES if role in options}
-        choice = choose(fields_in(first.columns, sample), given, self._extras.wants_sizes(), first.name)
+        fields = fields_in(first.columns, sample)
+        choice = choose(fields, given, self._extras.wants_sizes(), first.name)
+        conditions = {find_field(column, fields, first.name): pattern for column, pattern in self._where.items()}
+        selection = Selection(choice.fields, conditions, context)
+        with _naming(first.name):
+            first.forgivingly(lambda: selection.require_one_row_each(first, labels_in(fields)))
         columns = [
             {"role": role, "name": field.name, "unit": options.get("time_unit", "s" if choice.is_trace else field.unit)}
             for role, field in choice.fields.items()
         ]
         plan = {
             "name": name,
-            "columns": [*columns, {"role": "surplus", "name": "the cell"}],
+            "columns": [*columns, {"role": "surplus", "name": "the cell"}, {"role": "unwanted", "name": "--where"}],
             "usual_decimal": first.usual_decimal,
             "decimal": "" if isinstance(first, Delimited) else ".",
             "is_trace": choice.is_trace,
@@ -214,7 +184,8 @@ class Reading:
             "numbered_per": choice.numbered_per,
             **options,
         }
+        reader = _read_rows(sources, plan, selection)
         self._notes += choice.notes + [note for source in sources for note in source.notes][:3]
         if not choice.fields.keys() & {"sequence", "id"}:
             self._notes.append("with no id or sequence number, duplicates cannot be told from other messages")
-        return _read_rows(sources, plan, choice.fields, context)
+        return reader

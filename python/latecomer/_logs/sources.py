@@ -9,17 +9,20 @@ import os
 import tempfile
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, TypeVar, cast
 
 from latecomer._core import InputError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
     import duckdb
     import pandas as pd
 
+T = TypeVar("T")
+
 SAMPLE_ROWS = 2000
+MAX_LINE_BYTES = 2_000_000
 
 
 class CellType(IntEnum):
@@ -35,6 +38,11 @@ class CellType(IntEnum):
 def literal(words: str) -> str:
     """Quote text for SQL."""
     return "'" + words.replace("'", "''") + "'"
+
+
+def text_columns(names: Iterable[str]) -> str:
+    """Tell one of DuckDB's readers to take these columns as text."""
+    return "{" + ", ".join(f"{name}: 'VARCHAR'" for name in names) + "}"
 
 
 @dataclass
@@ -89,6 +97,17 @@ class Source:
         """Prepare to be read again more forgivingly; return False if that cannot help."""
         return False
 
+    def forgivingly(self, read: Callable[[], T]) -> T:
+        """Read, and if DuckDB refuses, tidy and read again."""
+        import duckdb
+
+        try:
+            return read()
+        except duckdb.InvalidInputException:
+            if not self.tidy():
+                raise
+        return read()
+
 
 @dataclass
 class File:
@@ -106,6 +125,13 @@ class File:
         """Open it as text. Bytes of another encoding become escapes, which keeps keys and ids distinct."""
         opener: Any = gzip.open if self.is_gzip else open
         return cast("TextIO", opener(self.path, "rt", encoding=encoding or "utf-8-sig", errors="backslashreplace"))
+
+    def lines_of(self, stream: TextIO) -> Iterator[str]:
+        """Give the lines of its text, none of which may be endless."""
+        while line := stream.readline(MAX_LINE_BYTES):
+            if len(line) == MAX_LINE_BYTES:
+                raise InputError(f"{self.name}: a line has at most 2 MB; export only the columns that are needed")
+            yield line
 
     @property
     def arguments(self) -> str:

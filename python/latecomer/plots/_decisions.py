@@ -49,7 +49,8 @@ def differences(result: Comparison, figures: Sequence[str] | None = None, *, ax:
         raise InputError("no variant has any runs")
     for name in figures or ():
         require(result.runs, name)
-    moving = set(table["metric"][(table["baseline"].abs() > 0) | (table["value"].abs() > 0)])
+    is_nonzero = (table["baseline"].abs() > 0) | (table["value"].abs() > 0)
+    moving = set(table["metric"][is_nonzero & table["difference"].notna()])
     names = list(figures or [name for name in _COMPARED if name in moving])
     series = split_series(result, table[table["metric"].isin(names)])
     ax = prepare(ax)

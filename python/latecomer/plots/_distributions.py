@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from latecomer.plots._style import add_legend, few_series, line_style, plain, prepare, write_numbers_out
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 
@@ -49,11 +50,24 @@ def latencies(result: Any, *, label: str | None = None, ax: Axes | None = None) 
     return ax
 
 
+def _mark_shares(ax: Axes, bins: pd.DataFrame) -> None:
+    """Write out the waits that people come for."""
+    for share in (0.99, 0.999):
+        wait = bins["wait_ms"][bins["cumulative_share"] >= share * (1 - 1e-14)].iloc[0]
+        if wait > 0 and bins["count"].sum() * (1 - share) >= 1:
+            point, colour = (wait, 100 * (1 - share)), ax.lines[0].get_color()
+            words = f"{wait:.3g} ms" if wait < 999.5 else f"{wait / 1000:,.4g} s"
+            ax.scatter(*point, s=18, color=colour)
+            ax.annotate(words, point, (-6, 4), textcoords="offset points", ha="right", color=colour)
+
+
 def waits(result: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the share of messages caught against the wait, on a scale that opens out 99% from 99.9%."""
     ax = _draw_tails(result, "waits", "wait_ms", label, ax)
     if ax.get_yscale() == "log":
         ax.yaxis.set_inverted(True)
         ax.yaxis.set_major_formatter(lambda missed, _: f"{100 - missed:.10g}%")
+        if not label and len(series := few_series(result, "waits")) == len(ax.lines) == 1:
+            _mark_shares(ax, series[0][1])
     ax.set(xlabel="Wait behind the newest message seen (ms)", ylabel="Messages caught in order")
     return ax
