@@ -71,7 +71,7 @@ TEST(Fit, IntervalsCoverTheTruthOfACurvedModel) {
   const Numbers truth{5, 0.7, 2};
   int num_covered = 0;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
-    const Numbers observed = noisy(decay, 0.1, 1000 + seed)({truth}, 0)[0];
+    const Numbers observed = noisy(decay, 0.1, 1000 + seed)({truth}, 0, 1)[0];
     std::vector<FitTarget> targets;
     for (const double value : observed) targets.push_back({value});
     const Posterior fit =
