@@ -1,5 +1,5 @@
-#include "models/brokers/lambda_batches.hpp"
 #include "models/brokers/lanes.hpp"
+#include "models/consumer/batch_response.hpp"
 #include "models/consumer/consumer.hpp"
 #include "models/publish/client.hpp"
 #include "models/publish/partitioner.hpp"

@@ -1,7 +1,7 @@
 #include <unordered_map>
 
-#include "models/brokers/lambda_batches.hpp"
 #include "models/brokers/lanes.hpp"
+#include "models/consumer/batch_response.hpp"
 #include "models/consumer/consumer.hpp"
 #include "models/publish/client.hpp"
 #include "models/scenario/catalog.hpp"
@@ -215,7 +215,8 @@ void compose(Subscription& subscription) {
   rules.late_acks_count = !rules.keeps_lane_order;
   std::unique_ptr<Store> store = make_queue(subscription);
   if (rules.keeps_lane_order) {
-    store = std::make_unique<OrderingGate>(subscription, std::move(store), false);
+    store = std::make_unique<OrderingGate>(subscription, std::move(store), false,
+                                           subscription.section().count("look_ahead"));
     note_too_few_keys(subscription);
   }
   subscription.compose(std::move(store), std::make_unique<ReceiveDispatcher>(subscription));
@@ -259,6 +260,11 @@ void register_sqs(Catalog& catalog) {
            "Whether a failed message waits out its visibility timeout, or is released by setting that to 0.")
       .one_of({"wait", "release"});
 
+  queue.for_brokers({"sqs-fifo"})
+      .add("look_ahead", Type::count, "unlimited", Basis::off,
+           "How many of the oldest messages are searched for a free group. A backlog beyond that blocks all groups.")
+      .positive()
+      .or_unlimited();
   const Declarations fifo = catalog.declare(Kind::topic).for_brokers({"sqs-fifo"});
   fifo.add("deduplication_window", Type::duration, "5min", Basis::documented,
            "A publish that is repeated within this is stored only once.");

@@ -1,4 +1,4 @@
-#include "models/brokers/lambda_batches.hpp"
+#include "models/consumer/batch_response.hpp"
 #include "models/consumer/per_consumer.hpp"
 #include "models/scenario/catalog.hpp"
 

@@ -4,14 +4,23 @@
 
 namespace latecomer {
 
-OrderingGate::OrderingGate(Subscription& subscription, std::unique_ptr<Store> queue, bool acks_wait)
+OrderingGate::OrderingGate(Subscription& subscription, std::unique_ptr<Store> queue, bool acks_wait, Id look_ahead)
     : Store(subscription),
       messages_(subscription.run().messages),
       links_(subscription.run().lane_links),
       queue_(std::move(queue)),
-      acks_wait_(acks_wait) {}
+      acks_wait_(acks_wait),
+      room_(look_ahead) {}
 
-void OrderingGate::add(Id message) {
+void OrderingGate::add(Id message) { room_ > 0 ? join_lane(message) : unseen_.push(message); }
+
+/// It may add lanes, which moves them.
+void OrderingGate::admit_unseen() {
+  while (!unseen_.empty() && room_ > 0) join_lane(unseen_.pop());
+}
+
+void OrderingGate::join_lane(Id message) {
+  --room_;
   links_[message] = {};
   Lane& lane = lane_of(message);
   (lane.head == no_id ? lane.head : links_[lane.tail].next) = message;
@@ -72,6 +81,7 @@ void OrderingGate::acked_late(Id message) {
   if (lane.head != message) return;
   links_[message].is_acked = true;
   trim(lane);
+  admit_unseen();
 }
 
 void OrderingGate::offer(Lane& lane, bool is_return) {
@@ -88,6 +98,7 @@ void OrderingGate::offer(Lane& lane, bool is_return) {
 void OrderingGate::trim(Lane& lane) {
   while (lane.head != no_id && (links_[lane.head].is_acked || messages_[lane.head].has(Mark::settled))) {
     const Id message = std::exchange(lane.head, links_[lane.head].next);
+    ++room_;
     if (message == lane.last_sent) lane.last_sent = no_id;
     subscription_.settle(message, Outcome::acked);
     subscription_.release(message);
@@ -96,14 +107,16 @@ void OrderingGate::trim(Lane& lane) {
 
 void OrderingGate::come_back(Lane& lane, bool is_return) {
   trim(lane);
-  if (--lane.num_out > 0) return;
-  for (Id sent = lane.head; sent != no_id && messages_[sent].sends > 0; sent = links_[sent].next) {
-    if (std::exchange(links_[sent].is_acked, false)) messages_[sent].cause = Cause::ordering;
+  if (--lane.num_out == 0) {
+    for (Id sent = lane.head; sent != no_id && messages_[sent].sends > 0; sent = links_[sent].next) {
+      if (std::exchange(links_[sent].is_acked, false)) messages_[sent].cause = Cause::ordering;
+    }
+    lane.last_sent = no_id;
+    lane.num_unhandled = 0;
+    lane.has_failed = false;
+    offer(lane, is_return);
   }
-  lane.last_sent = no_id;
-  lane.num_unhandled = 0;
-  lane.has_failed = false;
-  offer(lane, is_return);
+  admit_unseen();
 }
 
 }  // namespace latecomer

@@ -13,8 +13,8 @@ namespace latecomer {
 class OrderingGate final : public Store {
  public:
   /// If acks wait, each counts only once all before it in the lane are settled, so a failure brings back all that was
-  /// sent after it.
-  OrderingGate(Subscription& subscription, std::unique_ptr<Store> queue, bool acks_wait);
+  /// sent after it. Only the oldest `look_ahead` messages are in lanes; the rest wait, whatever their lane.
+  OrderingGate(Subscription& subscription, std::unique_ptr<Store> queue, bool acks_wait, Id look_ahead = no_id);
 
   /// The consumer is through with a message that is out, though its ack has yet to arrive.
   void handled(Id message);
@@ -40,6 +40,8 @@ class OrderingGate final : public Store {
 
   Lane& lane_of(Id message) { return lanes_[messages_[message].lane]; }
   Id next_of(const Lane& lane) { return lane.last_sent == no_id ? lane.head : links_[lane.last_sent].next; }
+  void join_lane(Id message);
+  void admit_unseen();
   void offer(Lane& lane, bool is_return);
   void trim(Lane& lane);
   void come_back(Lane& lane, bool is_return);
@@ -48,7 +50,9 @@ class OrderingGate final : public Store {
   DenseMap<LaneLink>& links_;
   std::unique_ptr<Store> queue_;
   bool acks_wait_;
+  Id room_;  ///< For more messages in lanes.
   DenseMap<Lane> lanes_;
+  Ring<Id> unseen_;
 };
 
 }  // namespace latecomer

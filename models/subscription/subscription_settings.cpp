@@ -63,6 +63,11 @@ void register_subscription(Catalog& catalog) {
       .for_brokers({"pubsub"})
       .add("retention", Type::duration, "0s", Basis::off,
            "How far back a subscription that is created late replays the topic.");
+  const Declarations polling = catalog.declare(Kind::consumer).for_brokers({"pubsub", "sqs", "sqs-fifo", "kinesis"});
+  polling.add("max_messages", Type::count, 1000, Basis::documented, "Pull: the most messages in one response.")
+      .range(1, 10'000);
+  polling.add("poll_interval", Type::duration, "0s", Basis::off,
+              "Pull: the least time from a response to the next request.");
   catalog.add_check(check_subscriptions);
 }
 

@@ -98,6 +98,7 @@ class RandomScenario {
 
   void add_sqs() {
     set("subscription.visibility_timeout", {"'2s'", "'30s'", "'unlimited'"});
+    if (broker_ == "sqs-fifo") set("subscription.look_ahead", {"'unlimited'", "3"});
     set("subscription.lost_ack_probability", {"0", "0.05"});
     set("subscription.max_in_flight", {"3", "'unlimited'"});
     set("consumer.max_messages", {"1", "4", "10"});

@@ -229,6 +229,15 @@ TEST(Kubernetes, ADelayedMetricWakesItFromZeroThatMuchLater) {
   EXPECT_NEAR(row["latency_mean_ms"], 105'000, 1e-3);
 }
 
+TEST(Kubernetes, PubSubsBacklogIsTwoMinutesOldUnlessTheUserKnowsBetter) {
+  const Overrides from_zero{{"messages", 1}, {"consumer.instances", 0}, {"consumer.min_instances", 0}};
+  const Scenario real = scenario_of(pods, from_zero).with({{"topic.region", "any"}});
+  EXPECT_NEAR(result_of(real).rows[0].figures["latency_mean_ms"], 135'000, 1e-3);
+  EXPECT_TRUE(mentions(caveats_of(result_of(real)), "scaling.metric_delay"));
+  EXPECT_NEAR(result_of(real.with({{"consumer.scaling.metric_delay", "0s"}})).rows[0].figures["latency_mean_ms"],
+              15'000, 1e-3);
+}
+
 TEST(Kubernetes, AStaleMetricStartsFourNeedlessJobs) {
   EXPECT_EQ(figures_of_preset("stale-backlog-metric")["instances_max"], 5);
   EXPECT_EQ(figures_of_preset("stale-backlog-metric", {{"consumer.scaling.metric_delay", "0s"}})["instances_max"], 1);

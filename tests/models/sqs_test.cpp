@@ -93,6 +93,24 @@ TEST(SqsFifo, AReceiveTakesAllThatItCanFromOneGroupFirst) {
   EXPECT_EQ(traced(backlog_on("sqs-fifo", 6, {{"publisher.keys", 2}}), "sequence"), (Numbers{1, 3, 5, 2, 4, 6}));
 }
 
+TEST(SqsFifo, OneGroupsBacklogHidesTheOthersBeyondTheLookAhead) {
+  // Ten messages of one group take a second each. One of a second group comes at 0.5 s.
+  const auto others_start = [](const Node& look_ahead) {
+    const Table trace = trace_of(scenario_of(R"(
+topic.broker = "sqs-fifo"
+publisher = { arrivals = "replay", replay = { times = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0.5], keys = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1] } }
+consumer = { concurrency = 5, max_messages = 1, service_time = "1s" }
+)",
+                                             {{"subscription.look_ahead", look_ahead}}));
+    std::size_t row = 0;
+    while (trace.number("key", row) == 0) ++row;
+    return trace.number("received", row);
+  };
+  EXPECT_EQ(others_start("unlimited"), 0.5);
+  EXPECT_EQ(others_start(4), 7);
+  EXPECT_EQ(Scenario::load("sqs-fifo").sections(Kind::subscription)[0].number("look_ahead"), 120'000);
+}
+
 TEST(SqsFifo, RepeatedSendsAreDroppedOnlyWithinTheWindow) {
   const Scenario retrying = Scenario::load("sqs-fifo", {{"publisher.lost_reply_probability", 0.1}});
   EXPECT_EQ(figures_of(retrying)["duplicates"], 0);

@@ -2,16 +2,31 @@
 #include <deque>
 
 #include "models/consumer/platforms/platform.hpp"
+#include "models/topic/topic.hpp"
 
 namespace latecomer {
 namespace {
 
+/// Pub/Sub tells nobody its backlog but Cloud Monitoring, so that metric is always old.
+Time metric_delay_of(const Consumer& consumer, bool reads_backlog) {
+  const Section& section = consumer.section();
+  const Section& topic = consumer.subscription().topic().section();
+  const bool is_monitored = reads_backlog && topic.broker() == "pubsub" && !topic.text("region").empty();
+  if (!is_monitored || !section.value("scaling.metric_delay").is_inherited())
+    return section.time("scaling.metric_delay");
+  consumer.run().caveat(
+      "metric delay", text("Pub/Sub's backlog reaches a scaler through Cloud Monitoring, and is taken to be 2 minutes "
+                           "old. Set {} to use another delay.",
+                           section.path("scaling.metric_delay")));
+  return 2 * minute;
+}
+
 /// A scaler that sees one metric, as it was `scaling.metric_delay` ago.
 class MetricPlatform : public Platform {
  public:
-  explicit MetricPlatform(Consumer& consumer)
+  MetricPlatform(Consumer& consumer, bool reads_backlog)
       : Platform(consumer),
-        metric_(section_.time("scaling.metric_delay")),
+        metric_(metric_delay_of(consumer, reads_backlog)),
         sampler_(run_.scheduler, interval_, (interval_ - metric_.delay() % interval_) % interval_,
                  [this] { return sample(); }) {
     watch_backlog();
@@ -66,7 +81,7 @@ class Autoscaler final : public MetricPlatform {
   }
 
   explicit Autoscaler(Consumer& consumer)
-      : MetricPlatform(consumer),
+      : MetricPlatform(consumer, consumer.section().text("scaling.metric") == "backlog"),
         watches_cpu_(section_.text("scaling.metric") == "cpu"),
         per_pod_(watches_cpu_ ? section_.number("scaling.target_cpu") * section_.number("vcpus")
                               : section_.number("scaling.target_backlog")),
@@ -145,7 +160,7 @@ class Jobs final : public MetricPlatform {
       consumer.reject("platform", R"(jobs pull their messages; set delivery = "pull" or "streaming-pull")");
   }
 
-  using MetricPlatform::MetricPlatform;
+  explicit Jobs(Consumer& consumer) : MetricPlatform(consumer, true) {}
 
  private:
   double measure() override { return std::max(0.0, backlog() - (acks_first_ ? 0 : consumer_.running().level())); }

@@ -208,7 +208,9 @@ void register_platforms(Catalog& catalog) {
   scaled.add("scaling.target_backlog", Type::number, 10, Basis::example, "Messages that call for one instance.")
       .range(1e-3, 1e9);
   scaled
-      .add("scaling.metric_delay", Type::duration, "0s", Basis::off, "How old the metric is when the scaler reads it.")
+      .add("scaling.metric_delay", Type::duration, "0s", Basis::off,
+           "How old the metric is when the scaler reads it. Unless it is set, Pub/Sub's backlog is 2 minutes old "
+           "if topic.region is set.")
       .range(0, 3600);
   scaled
       .add("scaling.stabilization", Type::duration, "0s", Basis::off,

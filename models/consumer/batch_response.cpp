@@ -1,10 +1,10 @@
-#include "models/brokers/lambda_batches.hpp"
+#include "models/consumer/batch_response.hpp"
 
 #include "models/scenario/catalog.hpp"
 
 namespace latecomer {
 
-void register_lambda_batches(Catalog& catalog) {
+void register_batch_response(Catalog& catalog) {
   const Declarations consumer = catalog.declare(Kind::consumer);
   consumer.for_brokers({"sqs", "sqs-fifo", "kinesis"})
       .add("batch_response", Type::choice, "each", Basis::off,
