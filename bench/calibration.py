@@ -1,8 +1,8 @@
 """Scores calibration and the shipped fit.
 
-Usage: calibration.py [shipped] [coverage] [fit] [unseen]
+Usage: calibration.py [shipped] [coverage] [long] [fit] [unseen]
 
-`shipped` (the default) takes seconds. `coverage` takes about a minute, `fit` and `unseen` a few minutes of CPU each.
+`shipped` (the default) takes seconds. `coverage` and `long` take about a minute, `fit` and `unseen` a few minutes of CPU each.
 """
 
 from __future__ import annotations
@@ -77,6 +77,32 @@ def coverage() -> None:
     print(f"of 100 intervals, those that hold the truth:\n{held.to_string()}")
 
 
+def long() -> None:
+    """Fit, unaided, logs of 200,000 rows that NumPy made, and predict a rate that they do not hold."""
+
+    def make_log(rate: float, seed: int) -> pd.DataFrame:
+        random = np.random.default_rng(seed)
+        sent = 1.7e9 + np.cumsum(random.exponential(1 / rate, 200_000))
+        return pd.DataFrame({"sent": sent, "received": sent + 0.03 + random.lognormal(np.log(0.02), 0.6, len(sent))})
+
+    truth = pd.Series({"topic.latency.median": 0.02, "topic.latency.sigma": 0.6, "topic.shared_delay.median": 0.03})
+    figures = ["reordered_pct", "latency_p99_ms"]
+    unseen_truth = lc.analyze(make_log(10, 0)).runs[figures].iloc[0]
+    rows = []
+    for seed in range(1, 9):
+        log, start = make_log(50, seed), time.process_time()
+        result = lc.calibrate("ideal", log, seed=seed, threads=1)
+        seconds = time.process_time() - start
+        found = result.parameters.set_index("setting").loc[truth.index]
+        unseen_runs = lc.run(result.scenario.set({"publisher.rate": 10, "messages": 5000}), replications=60).runs
+        errors = pd.concat([found["estimate"] / truth, unseen_runs[figures].mean() / unseen_truth]) - 1
+        rows.append({**(100 * errors), "held": truth.between(found["low"], found["high"]).sum(), "cpu_s": seconds})
+    table = pd.DataFrame(rows)
+    print(f"errors (%) in the settings, and in figures at 10/s:\n{table.round(1).to_string(index=False)}")
+    print(f"root mean square:\n{np.sqrt((table.iloc[:, :-2] ** 2).mean()).round(1).to_string()}")
+    print(f"90% intervals that hold the truth: {table['held'].sum():.0f} of {len(table) * len(truth)}")
+
+
 def fit() -> None:
     """Time the full fit."""
     start, cpu_start = time.perf_counter(), time.process_time()
@@ -102,6 +128,6 @@ def unseen() -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (shipped, coverage, fit, unseen)}
+    checks = {check.__name__: check for check in (shipped, coverage, long, fit, unseen)}
     for wanted in sys.argv[1:] or ["shipped"]:
         checks[wanted]()

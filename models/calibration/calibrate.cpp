@@ -67,6 +67,8 @@ class Calibrator {
       // CalibrationTrials swallow refusals, so what no set of values could mend is refused here.
       unknowns_.scenario.with(condition.setups[0].settings).require_complete();
     }
+    // Counts of a few events scatter too widely to tell a stray member from an unlucky one.
+    effort_.drops_strays = !std::isnan(evidence_.range_of("latency_p50_ms").first);
     leaves_out_ = plan.leave_one_out != "none" && fitted_.size() > 1;
     total_runs_ = count_runs();
   }
@@ -104,10 +106,10 @@ class Calibrator {
 
   std::size_t count_runs() const {
     const auto members = [&](const Targets& targets) {
-      return plan_.effort.members_for(unknowns_.parameters.size(), targets.list().size());
+      return effort_.members_for(unknowns_.parameters.size(), targets.list().size());
     };
     const auto runs_to_fit = [&](const Targets& targets) {
-      return plan_.effort.rounds * members(targets) * targets.setups().size();
+      return (effort_.rounds + (effort_.drops_strays ? 1 : 0)) * members(targets) * targets.setups().size();
     };
     const Targets targets(fitted_);
     const std::size_t num_predicting = std::min(members(targets), max_predicting_sets);
@@ -144,7 +146,7 @@ class Calibrator {
       for (Numbers& result : results) result = targets.summarize(result);
       return results;
     };
-    return fit_ensemble(unknowns_.parameters, targets.list(), evaluate, plan_.effort, plan_.scenario.seed());
+    return fit_ensemble(unknowns_.parameters, targets.list(), evaluate, effort_, plan_.scenario.seed());
   }
 
   std::vector<Numbers> predict(const Condition& condition, std::vector<Numbers> sample) {
@@ -215,6 +217,7 @@ class Calibrator {
   const Execution& execution_;
   Evidence evidence_;
   Unknowns unknowns_;
+  Effort effort_ = plan_.effort;
   std::vector<const Condition*> fitted_;
   bool leaves_out_ = false;
   std::size_t total_runs_ = 0;

@@ -8,6 +8,7 @@
 
 #include "sim/base/error.hpp"
 #include "sim/base/portable_math.hpp"
+#include "sim/base/time.hpp"
 #include "sim/random/stream.hpp"
 
 namespace latecomer {
@@ -25,6 +26,12 @@ Matrix times_transpose(const Matrix& left, const Matrix& right) { return times(l
 Matrix solve(const Matrix& symmetric, const Matrix& right) { return symmetric.ldlt().solve(right); }
 
 Index size_of(const auto& list) { return static_cast<Index>(list.size()); }
+
+double quantile(Vector values, double share) {
+  std::sort(values.begin(), values.end());
+  return values(static_cast<Index>(share * static_cast<double>(values.size())));
+}
+double median(const Vector& values) { return quantile(values, 0.5); }
 
 Matrix normal_draws(Index rows, Index columns, Stream stream) {
   Matrix draws(rows, columns);
@@ -86,7 +93,8 @@ class Smoother {
     }
   }
 
-  Posterior run(const EvaluateSets& evaluate, std::size_t num_rounds) {
+  Posterior run(const EvaluateSets& evaluate, const Effort& effort) {
+    const std::size_t num_rounds = effort.rounds;
     Matrix scores = starts_;
     Evaluations pool;
     // Once the ensemble has settled, its rounds sample the same region, and together give a better line.
@@ -102,7 +110,9 @@ class Smoother {
       learn(all, typical, pool, round == 0 ? 4 : round == 1 ? 2 : 1, draws_.branch(round));
       scores = moved(rows_where([](const FitTarget& /*target*/) { return true; }), &discrepancy_);
     }
-    return conclude(scores);
+    if (!effort.drops_strays) return conclude(scores);
+    const auto first_draw = num_rounds * static_cast<std::size_t>(scores.cols());
+    return conclude(scores(Eigen::all, without_strays(to_matrix(evaluate(values_of(scores), first_draw, 1)))));
   }
 
  private:
@@ -147,14 +157,36 @@ class Smoother {
     const Matrix residuals = Line(points).residuals(points);
     const Vector scale = residuals.cwiseAbs().rowwise().mean().cwiseMax(least_noise_);
     const Vector distances = (residuals.array().colwise() / scale.array()).square().colwise().mean().transpose();
-    Numbers sorted(distances.begin(), distances.end());
-    std::sort(sorted.begin(), sorted.end());
-    const double limit = std::max(sorted[sorted.size() / 2], 1.0) * (3 + 20 / static_cast<double>(scale.size()));
+    const double limit = std::max(median(distances), 1.0) * (3 + 20 / static_cast<double>(scale.size()));
     Indexes typical;
     for (Index place = 0; place < distances.size(); ++place) {
       if (distances(place) <= limit) typical.push_back(members[static_cast<std::size_t>(place)]);
     }
     return typical;
+  }
+
+  /// A line cannot rule out a mechanism that matters only at one end of its prior, so some members keep it, and give
+  /// statistics far from both the observations and the other members'. At least half of the members stay.
+  Indexes without_strays(const Matrix& statistics) const {
+    constexpr double farthest = 3.5;
+    Vector distances = Vector::Zero(statistics.cols());
+    for (Index row = 0; row < statistics.rows(); ++row) {
+      const Vector values =
+          statistics.row(row).transpose().array().isFinite().select(statistics.row(row).transpose(), unlimited);
+      const double middle = median(values);
+      if (!std::isfinite(middle)) continue;
+      const Vector gaps = (values.array() - middle).abs();
+      // A standard deviation, from a gap wide enough to span a statistic that takes only a few values.
+      const double scale = std::max(quantile(gaps, 0.75) / 1.15, least_noise_(row));
+      if (!std::isfinite(scale)) continue;
+      distances = distances.cwiseMax(gaps.cwiseMin((values.array() - observed_(row)).abs().matrix()) / scale);
+    }
+    const double limit = std::max(farthest, median(distances));
+    Indexes members;
+    for (Index member = 0; member < distances.size(); ++member) {
+      if (!(distances(member) > limit)) members.push_back(member);
+    }
+    return members;
   }
 
   /// `caution` multiplies the noise's variance.
@@ -213,7 +245,9 @@ class Smoother {
 
   Posterior conclude(const Matrix& scores) const {
     const Vector centre = scores.rowwise().mean();
-    const Vector spread = (scores.colwise() - centre).rowwise().norm().cwiseQuotient(starts_.rowwise().norm());
+    const double kept_share = static_cast<double>(scores.cols()) / static_cast<double>(starts_.cols());
+    const Vector spread =
+        (scores.colwise() - centre).rowwise().norm().cwiseQuotient(std::sqrt(kept_share) * starts_.rowwise().norm());
     Posterior posterior{values_of(scores), values_of(centre)[0], {spread.begin(), spread.end()}, discrepancy_, {}};
     std::size_t num_groups = 0;
     for (const FitTarget& target : targets_) num_groups = std::max(num_groups, target.group + 1);
@@ -253,7 +287,7 @@ Posterior fit_ensemble(const std::vector<Parameter>& parameters, const std::vect
   const std::size_t fewest = 3 * parameters.size() + 10;
   if (num_members < fewest || num_members > 10'000) refuse("members must be from {} to 10,000", fewest);
   if (effort.rounds < 3 || effort.rounds > 1000) refuse("rounds must be from 3 to 1,000");
-  return Smoother(parameters, targets, static_cast<Index>(num_members), seed).run(evaluate, effort.rounds);
+  return Smoother(parameters, targets, static_cast<Index>(num_members), seed).run(evaluate, effort);
 }
 
 }  // namespace latecomer

@@ -27,6 +27,8 @@ using EvaluateSets =
 struct Effort {
   std::size_t members = 0;  ///< 0 chooses by the size of the problem.
   std::size_t rounds = 8;
+  /// Simulates the final members once more, and drops any whose statistics lie far from all the others'.
+  bool drops_strays = false;
 
   std::size_t members_for(std::size_t num_parameters, std::size_t num_targets) const;
 };

@@ -95,6 +95,12 @@ def test_delay_with_many_quick_messages_is_fitted_as_a_weibull():
     assert result.scenario.number("topic.latency.mean") == pytest.approx(0.01, rel=0.1)
 
 
+def test_sets_with_slow_messages_that_the_log_lacks_are_dropped():
+    result = lc.calibrate("ideal", make_log(count=3000, seed=1), members=80, rounds=6)
+    tail = result.comparison.set_index("statistic").loc["latency_p99_ms"]
+    assert tail["band_low"] < tail["observed"] < tail["band_high"] < 1.25 * tail["observed"]
+
+
 def test_refitting_without_each_condition_predicts_it():
     result = lc.calibrate(
         "ideal", make_log((10, 40, 160), 750), fit=JITTER, leave_one_out="refit", members=20, rounds=4
