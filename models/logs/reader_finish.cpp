@@ -49,10 +49,10 @@ void LogReader::settle_blanks(Analysis& analysis) {
       Rows& rows = group.rows;
       if (is_dropped) {
         if (is_patchy) rows.log.patchy_sent = std::move(times_of(rows.log, field.role));
-        if (is_time(field.role)) times_of(rows.log, field.role) = std::vector<Time>();
-        if (field.role == Role::id) rows.id = std::vector<std::uint64_t>();
-        if (field.role == Role::key) rows.log.key = std::vector<Id>();
-        if (field.role == Role::source) rows.log.source = std::vector<Id>();
+        if (is_time(field.role)) release(times_of(rows.log, field.role));
+        if (field.role == Role::id) release(rows.id);
+        if (field.role == Role::key) release(rows.log.key);
+        if (field.role == Role::source) release(rows.log.source);
       } else if (has_holes) {
         std::vector<Id> filled;
         for (Id row = 0; row < rows.count; ++row) {

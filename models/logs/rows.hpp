@@ -54,9 +54,20 @@ struct AssemblyOptions {
 /// The result has its log, its "gaps" and its caveats, and no figures yet.
 Observation assemble(Rows rows, const std::string& name, const AssemblyOptions& options);
 
+/// Finds which rows are copies of one message. Returns each message's first row, and whether sequence numbers are what
+/// tells messages apart.
+std::pair<std::vector<Id>, bool> identify(Rows& rows, const std::string& name, const AssemblyOptions& options,
+                                          std::vector<Caveat>& caveats);
+
 /// Counts into `log` the sequence numbers that never came, and lists them. `is_inside` is by message.
 Table find_gaps(Log& log, Wide first_number, const std::vector<bool>& is_inside, const AssemblyOptions& options,
                 std::vector<Caveat>& caveats);
+
+/// Empties a column and gives back its memory.
+template <class Cell>
+void release(std::vector<Cell>& column) {
+  column = std::vector<Cell>();
+}
 
 /// Which source, key or pair of them a row's number is counted within.
 inline std::uint64_t scope_of(const Log& log, std::size_t row) {

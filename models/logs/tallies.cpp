@@ -149,6 +149,10 @@ Observation read_counted_run(const std::vector<std::string>& header, const std::
 }  // namespace
 
 std::vector<Observation> parse_state_dump(std::string_view document, const std::string& origin) {
+  constexpr std::ptrdiff_t max_values = 2'000'000;
+  constexpr std::size_t max_runs = 10'000;
+  if (std::count(document.begin(), document.end(), ',') >= max_values)
+    refuse("{}: a state dump has at most 2 million values", origin);
   const Node dump = parse_json(document, origin);
   std::map<std::string, Fields> fields_by_run;
   std::vector<std::string> strangers;
@@ -158,6 +162,7 @@ std::vector<Observation> parse_state_dump(std::string_view document, const std::
     const std::string field = point == std::string::npos ? "" : lower_case(key.substr(point + 1));
     if (contains({"hist", "total", "last", "max", "ooo", "ooi", "offs"}, field)) {
       fields_by_run[key.substr(0, point)][field] = &item;
+      if (fields_by_run.size() > max_runs) refuse("{}: a state dump has at most {} runs", origin, max_runs);
     } else {
       strangers.push_back(item.key);
     }
@@ -188,7 +193,7 @@ std::vector<Observation> parse_counts(const std::vector<std::string>& header,
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const std::vector<std::string>& cells = rows[row];
     const auto is_empty = [](const std::string& cell) { return stripped(cell).empty(); };
-    if (std::all_of(cells.begin(), cells.end(), is_empty) || cells[0].starts_with('#')) continue;
+    if (std::all_of(cells.begin(), cells.end(), is_empty) || cells[0].starts_with('#') || cells[0] == "```") continue;
     if (!runs.empty() &&
         contains({"total", "totals", "grand total", "sum", "mean", "average"}, lower_case(stripped(cells[0])))) {
       runs.back().caveats.push_back({"totals", text("the row after it, \"{}\", is no run and was skipped", cells[0])});

@@ -12,7 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t max_file_bytes = 16'000'000;
+constexpr std::size_t max_file_bytes = 40'000'000;
+constexpr std::size_t max_values = 3'100'000;  // A replay has three for each of up to a million messages.
+constexpr std::size_t max_names = 700'000;
 constexpr int max_extends_depth = 16;
 constexpr std::size_t max_sections = 10'000;
 
@@ -71,19 +73,22 @@ class Reader {
   void read_source(const std::string& name, const fs::path& folder, const std::string& referrer) {
     if (const Config* preset = find_preset(name)) return read(preset->document, "preset " + name, {}, Basis::example);
     const fs::path path = folder / name;
-    if (std::error_code ignored; !fs::exists(path, ignored)) {
+    std::error_code ignored;
+    if (!fs::exists(path, ignored)) {
       refuse("{}\"{}\" is neither a file nor a preset; the nearest is {}", referrer, name.substr(0, 200),
              nearest(name, sources_near(name, folder)));
     }
+    for (const fs::path& earlier : files_) {
+      if (fs::equivalent(earlier, path, ignored)) refuse("{}{} cannot extend itself", referrer, path.string());
+    }
+    files_.push_back(path);
     editor_.note_file(fs::absolute(path).string());
     read(read_file(path, max_file_bytes), path, path.parent_path(), Basis::given);
   }
 
   void read(std::string_view saved, const std::string& origin, const fs::path& folder, Basis basis) {
-    if (++depth_ > max_extends_depth) {
-      refuse("{}: extends goes more than {} files deep; does a file extend itself?", origin, max_extends_depth);
-    }
-    if (saved.size() > max_file_bytes) refuse("{} is larger than the limit of 16 MB", origin);
+    if (++depth_ > max_extends_depth) refuse("{}: extends goes more than {} files deep", origin, max_extends_depth);
+    if (basis == Basis::given) count_size(saved, origin);
     const std::string document = unpasted(saved);
     const Node root = parse_toml(document, origin);
     if (root.items.empty() && basis == Basis::given) refuse("{} is empty: it holds no setting", origin);
@@ -111,6 +116,22 @@ class Reader {
   }
 
  private:
+  /// Parsing takes time and memory for each value and each name, so the signs that go with them are counted first.
+  void count_size(std::string_view document, const std::string& origin) {
+    num_bytes_ += document.size();
+    char previous = 0;
+    for (const char letter : document) {
+      num_values_ += letter == ',' || letter == '\n' ? 1U : 0U;
+      const bool opens_name = (previous == '.' || previous == '[') && (letter < '0' || letter > '9');
+      num_names_ += letter == '=' || letter == '{' || opens_name ? 1U : 0U;
+      previous = letter;
+    }
+    if (num_bytes_ > max_file_bytes || num_values_ > max_values || num_names_ > max_names) {
+      refuse("{}: the scenario's files are larger than the limit of {} MB, {} values or lines, and {} names", origin,
+             max_file_bytes / 1'000'000, max_values, max_names);
+    }
+  }
+
   void read_sections(Kind kind, const Node& item, const Source& source) {
     const bool is_list = item.is(Node::Type::list);
     if (!is_list && item.find("name") == nullptr) return editor_.write(name_in(item, kind, source), item, source);
@@ -134,7 +155,11 @@ class Reader {
   }
 
   ScenarioEditor& editor_;
+  std::vector<fs::path> files_;
   int depth_ = 0;
+  std::size_t num_bytes_ = 0;
+  std::size_t num_values_ = 0;
+  std::size_t num_names_ = 0;
 };
 
 }  // namespace

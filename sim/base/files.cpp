@@ -47,6 +47,9 @@ void check_output(const std::string& path, const std::vector<std::string>& input
   for (const std::string& input : inputs) {
     if (fs::equivalent(path, input, ignored)) refuse("{} is an input; choose another name for the output", path);
   }
+  // The room is for the ending of the file that is written first.
+  constexpr std::size_t max_name_bytes = 255 - 16;
+  if (fs::path(path).filename().native().size() > max_name_bytes) refuse("cannot write {}: its name is too long", path);
   if (path.empty() || fs::is_directory(path, ignored)) refuse("cannot write \"{}\": it names no file", path);
   const fs::path folder = fs::absolute(path, ignored).parent_path();
   if (!fs::is_directory(folder, ignored)) refuse("cannot write {}: its folder does not exist", path);

@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "sim/base/error.hpp"
 #include "sim/base/node.hpp"
@@ -28,33 +29,65 @@ Json convert(const Node& node) {
   }
 }
 
-Node convert(const Json& json) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer()) return json.get<std::int64_t>();
-  if (json.is_number()) return json.get<double>();
-  if (json.is_string()) return json.get<std::string>();
-  if (json.is_null()) return {};
-  Node node = json.is_array() ? Node::list() : Node::table();
-  for (const auto& item : json.items()) {
-    node.items.push_back(convert(item.value()));
-    if (json.is_object()) node.items.back().key = item.key();
+/// Builds nodes from the parser's events. The library's own ordered objects take quadratic time to fill.
+class Builder {
+ public:
+  explicit Builder(const std::string& origin) : origin_(origin) {}
+
+  Node take() { return std::move(open_[0].items[0]); }
+
+  bool null() { return add({}); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(static_cast<std::int64_t>(value)); }
+  bool number_float(double value, const std::string&) { return add(value); }
+  bool string(std::string& value) { return add(std::move(value)); }
+  static bool binary(Json::binary_t&) { return false; }
+  bool key(std::string& name) {
+    key_ = std::move(name);
+    return true;
   }
-  return node;
-}
+  bool start_object(std::size_t) { return open(Node::table()); }
+  bool start_array(std::size_t) { return open(Node::list()); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+  bool parse_error(std::size_t, const std::string&, const Json::exception& error) {
+    // The message opens with the library's name for the exception.
+    const std::string_view message = error.what();
+    refuse("{}: not valid JSON: {}", origin_, message.substr(message.find(' ') + 1, 300));
+  }
+
+ private:
+  static constexpr std::size_t max_depth = 64;
+
+  bool add(Node node) {
+    node.key = std::exchange(key_, {});
+    open_.back().items.push_back(std::move(node));
+    return true;
+  }
+  bool open(Node node) {
+    if (open_.size() > max_depth) refuse("{}: nested more than {} deep", origin_, max_depth);
+    node.key = std::exchange(key_, {});
+    open_.push_back(std::move(node));
+    return true;
+  }
+  bool close() {
+    open_[open_.size() - 2].items.push_back(std::move(open_.back()));
+    open_.pop_back();
+    return true;
+  }
+
+  const std::string& origin_;
+  std::vector<Node> open_{Node::list()};
+  std::string key_;
+};
 
 }  // namespace
 
 Node parse_json(std::string_view document, const std::string& origin) {
-  constexpr int max_depth = 64;
-  const auto limit_depth = [&](int depth, Json::parse_event_t, Json&) {
-    if (depth > max_depth) refuse("{}: nested more than {} deep", origin, max_depth);
-    return true;
-  };
-  try {
-    return convert(Json::parse(document, limit_depth));
-  } catch (const Json::exception& error) {
-    refuse("{}: not valid JSON: {}", origin, error.what());
-  }
+  Builder builder(origin);
+  Json::sax_parse(document, &builder);
+  return builder.take();
 }
 
 std::string to_json(const Node& node) { return convert(node).dump(-1, ' ', false, Json::error_handler_t::replace); }

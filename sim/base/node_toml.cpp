@@ -45,12 +45,14 @@ Node convert(const toml::node& source, const std::string& origin, int depth) {
     for (const auto& [key, value] : *table) items.emplace_back(key.str(), &value);
     std::stable_sort(items.begin(), items.end(),
                      [](const auto& a, const auto& b) { return a.second->source().begin < b.second->source().begin; });
+    node.items.reserve(items.size());
     for (const auto& [key, value] : items) {
       node.items.push_back(convert(*value, origin, depth + 1));
       node.items.back().key = key;
     }
   } else if (const auto* array = source.as_array()) {
     node = Node::list();
+    node.items.reserve(array->size());
     for (const toml::node& value : *array) node.items.push_back(convert(value, origin, depth + 1));
   } else if (const auto* words = source.as_string()) {
     node = words->get();
@@ -78,9 +80,9 @@ std::string quoted(std::string_view words) {
 }
 
 std::string line_of(std::string_view document, std::size_t number) {
-  std::istringstream lines{std::string(document)};
-  std::string line;
-  while (number > 0 && std::getline(lines, line)) --number;
+  for (; number > 1 && document.find('\n') != std::string_view::npos; --number)
+    document.remove_prefix(document.find('\n') + 1);
+  const std::string_view line = document.substr(0, document.find('\n'));
   std::string shown;
   // Bytes that cannot be seen, such as those of another encoding, are the likeliest fault.
   for (const char byte : trimmed(line).substr(0, 100)) {

@@ -95,6 +95,7 @@ def test_a_filter_leaves_its_share_blank(imported):
     "saved",
     [
         YAML.replace("\n", "\r\n"),
+        YAML.replace("\n", "\r"),
         YAML.encode("utf-8-sig"),
         YAML.encode("utf-16"),
         "# billing\n\n---\n" + YAML + "...\n",
@@ -106,7 +107,7 @@ def test_a_filter_leaves_its_share_blank(imported):
         "```yaml\n" + YAML.replace(" ", "\xa0") + "```\n",
         "// billing\n" + json.dumps(yaml.safe_load(YAML)),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_files_as_people_save_them(imported, saved):
     assert imported(saved) == imported(YAML)

@@ -242,6 +242,11 @@ REFUSED = {
     "empty": "\n",
     "workbook": b"PK\x03\x04",
     "cannot be read": gzip.compress(CSV.encode())[:-30],
+    "expands .* times": gzip.compress(b"sequence\n") + gzip.compress(b"1\n" * 10**6) * 100,
+    "nested too deeply": '{"a":' * 20_000 + "1" + "}" * 20_000,
+    "at most 10000 columns": json.dumps({f"a{n}": 1 for n in range(10_001)}),
+    "at most 10000 runs": json.dumps({f"a:{n}.total": 1 for n in range(10_001)}),
+    "2 million values": '{"a:1.offs": [' + "1," * 2_000_000 + "1]}",
     "at most 2 MB": "x" * 3_000_000,
 }
 
@@ -259,6 +264,8 @@ def test_bad_arguments_are_refused(saved):
         (saved(CSV), {"time_unit": "weeks"}, "one of"),
         (saved(CSV), {"settings": {"seed": 2}}, "no effect on a log"),
         ("no-such-scheme://logs/a.csv", {}, "only from this machine"),
+        (saved(CSV), {"encoding": "zlib"}, "no encoding"),
+        ("/dev/urandom", {}, "binary"),
         ("absent.csv", {}, "no such file"),
         (42, {}, "not a int"),
     ]:

@@ -59,6 +59,38 @@ def test_a_stored_scenario_opens_whole(path):
     assert lc.run(path).runs.acked[0] > 0
 
 
+PLAIN = '# Peak\nmessages = 5\n[publisher]\nrate = "3 per second"\nsize = "2 kB"  # [imported]\n'
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        PLAIN.replace("\n", "\r"),
+        "\ufeff" + PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace(" ", "\u00a0"),
+        PLAIN.replace("2 kB", "2\u202fkB"),
+        f"```toml\n{PLAIN}```",
+    ],
+    ids=range(5),
+)
+def test_a_file_as_people_save_it_gives_the_same_scenario(saved, tmp_path):
+    (tmp_path / "saved.toml").write_bytes(saved.encode())
+    assert lc.load(tmp_path / "saved.toml").to_toml() == lc.Scenario.from_toml(PLAIN).to_toml()
+
+
+def test_an_escaped_no_break_space_stays_in_a_name():
+    scenario = lc.Scenario.from_toml('[consumer]\nname = "a\\u00A0b"')
+    assert lc.run(lc.Scenario.from_toml(scenario.to_toml())).runs.consumer[0] == "a\u00a0b"
+
+
+def test_a_mistyped_name_gets_a_suggestion(tmp_path):
+    (tmp_path / "orders.toml").write_text(PLAIN)
+    with pytest.raises(lc.InputError, match=r"nearest is .*orders\.toml"):
+        lc.load(tmp_path / "orders.tml")
+    with pytest.raises(lc.InputError, match=r"did you mean publisher\.size"):
+        lc.load("ideal").set({"publisher.message_size": 1})
+
+
 def cap_memory():
     resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
 
@@ -66,7 +98,8 @@ def cap_memory():
 BAD_FILES = {
     "is empty": "",
     "extend itself": "extends = 'bad.toml'",
-    "larger than the limit": "#" * 17_000_000,
+    "larger than the limit": "#" * 41_000_000,
+    "values or lines": "a = [" + "1," * 3_200_000 + "]",
     "limit of 10000": "".join(f"[[subscription]]\nname = 's{index}'\n" for index in range(10_001)),
     "nested": "a = " + "[" * 100_000,
     "bad.toml:2: publisher.rate": "[publisher]\nrate = '1e12/s'",
@@ -99,6 +132,10 @@ def test_an_output_never_replaces_an_input(cli, tmp_path):
     (tmp_path / "mine.toml").write_text("messages = 5")
     assert "is an input" in cli("run", "mine.toml", "--trace", "./mine.toml", status=2).stderr
     assert (tmp_path / "mine.toml").read_text() == "messages = 5"
+
+
+def test_an_unwritable_output_is_refused_before_the_run(cli):
+    assert "too long" in cli("run", "ideal", "--set=messages=1e10", "--report", "x" * 300, status=2, timeout=60).stderr
 
 
 def test_a_closed_pipe_ends_the_command_quietly():

@@ -9,13 +9,22 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from latecomer._core import InputError
 from latecomer._logs.columns import count_familiar
-from latecomer._logs.sources import MAX_LINE_BYTES, SAMPLE_ROWS, Context, File, Source, literal, text_columns
+from latecomer._logs.sources import (
+    MAX_COLUMNS,
+    MAX_LINE_BYTES,
+    SAMPLE_ROWS,
+    Context,
+    File,
+    Source,
+    literal,
+    text_columns,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-MAX_COLUMNS = 10_000
 _TITLE_LINES = 100
+_SAMPLE_CELLS = 1_000_000
 
 
 class Header(NamedTuple):
@@ -32,6 +41,7 @@ def find_header(file: File, context: Context) -> Header:
     with file.open_text(context.encoding) as stream:
         lines = list(itertools.islice(file.lines_of(stream), _TITLE_LINES))
     ranked = []
+    num_cells = 0
     for start, line in enumerate(lines):
         for separator in (each for each in ",;\t|" if each in line or each == ","):
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
@@ -42,6 +52,10 @@ def find_header(file: File, context: Context) -> Header:
             if familiar >= 3 or familiar == len(cells) == 2:
                 return header
             ranked.append(((familiar, -start if familiar else 0, len(cells)), header))
+            num_cells += len(cells)
+        # Rows this wide are data, not titles.
+        if num_cells > 3 * MAX_COLUMNS:
+            break
     return max(ranked, key=lambda each: each[0])[1]
 
 
@@ -80,7 +94,8 @@ class Delimited(Source):
 
     def sample(self) -> list[dict[str, object]]:
         """Return the first rows."""
-        return [dict(zip(self.columns, row, strict=False)) for row in itertools.islice(self.rows(), SAMPLE_ROWS)]
+        rows = itertools.islice(self.rows(), min(SAMPLE_ROWS, 1 + _SAMPLE_CELLS // len(self.columns or [""])))
+        return [dict(zip(self.columns, row, strict=False)) for row in rows]
 
     def tidy(self) -> bool:
         """Copy the rows at one length. DuckDB can pad rows too, but then an open quote swallows the rest unnoticed."""

@@ -68,7 +68,7 @@ def local_file(name: str, context: Context) -> File:
 def _expansion(path: str) -> float:
     """Estimate from its start how many times larger a gzip file is once unpacked."""
     with open(path, "rb") as packed, gzip.open(packed) as stream:
-        while packed.tell() < 200_000 and stream.read(1 << 20):
+        while packed.tell() < 200_000 and stream.tell() < 10**8 and stream.read(1 << 20):
             pass
         return stream.tell() / packed.tell()
 

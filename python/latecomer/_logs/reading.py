@@ -34,6 +34,8 @@ def _naming(name: str) -> Iterator[None]:
     except (duckdb.Error, logs.StreamError, OSError, EOFError, UnicodeError, RecursionError, zlib.error) as error:
         if isinstance(error, duckdb.InterruptException):
             raise KeyboardInterrupt from None
+        if isinstance(error, RecursionError):
+            raise InputError(f"{name}: its JSON is nested too deeply") from None
         # What follows is advice on DuckDB's own options, and the query.
         reason = re.split(
             r"\s*(?:Possible (?:fixes|Solution)|Try |LINE \d)", getattr(error, "strerror", None) or str(error)

@@ -8,7 +8,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from latecomer._core import InputError
-from latecomer._logs.sources import MAX_LINE_BYTES, SAMPLE_ROWS, Context, File, Source, literal, text_columns
+from latecomer._logs.sources import (
+    MAX_COLUMNS,
+    MAX_LINE_BYTES,
+    SAMPLE_ROWS,
+    Context,
+    File,
+    Source,
+    literal,
+    text_columns,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -96,6 +105,8 @@ class Json(Source):
         values = [json.loads(written or "null", parse_int=str) for (written,) in objects]
         rows = [value for value in values if isinstance(value, dict)]
         self.columns = list(dict.fromkeys(name for row in rows for name in row))
+        if len(self.columns) > MAX_COLUMNS:
+            raise InputError(f"{self.name}: a log has at most {MAX_COLUMNS} columns")
         return rows
 
     def place_of(self, column: str) -> int:

@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 SAMPLE_ROWS = 2000
 MAX_LINE_BYTES = 2_000_000
+MAX_COLUMNS = 10_000
 
 
 class CellType(IntEnum):

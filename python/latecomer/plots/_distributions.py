@@ -56,7 +56,7 @@ def _mark_shares(ax: Axes, bins: pd.DataFrame) -> None:
         wait = bins["wait_ms"][bins["cumulative_share"] >= share * (1 - 1e-14)].iloc[0]
         if wait > 0 and bins["count"].sum() * (1 - share) >= 1:
             point, colour = (wait, 100 * (1 - share)), ax.lines[0].get_color()
-            words = f"{wait:.3g} ms" if wait < 999.5 else f"{wait / 1000:,.4g} s"
+            words = f"{wait:.3g} ms" if wait < 999.5 else f"{float(f'{wait / 1000:.3g}'):,g} s"
             ax.scatter(*point, s=18, color=colour)
             ax.annotate(words, point, (-6, 4), textcoords="offset points", ha="right", color=colour)
 
