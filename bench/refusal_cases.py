@@ -243,7 +243,7 @@ OUTPUTS = {
     f"run {LONG} --report": "s.toml",
     f"sweep {LONG} --vary {RATE}=1,2 --store": "s.toml",
     f"sweep {LONG} --vary {RATE}=1,2 --plot": "s.toml",
-    f"compare ideal --set messages=1e7 --with s.toml --report": "s.toml",
+    "compare ideal --set messages=1e7 --with s.toml --report": "s.toml",
     f"solve {LONG} --for {RATE} --target '{TARGET}' --report": "s.toml",
     f"sensitivity {LONG} --store": "s.toml",
     "calibrate s.toml --data log.csv --out": "log.csv",
@@ -289,7 +289,7 @@ JOBS = [
     Case("job: numbers near 2^64", "analyze f", "published +3\n", files={"f": f"seq\n{2**64 - 1}\n{2**64 - 3}\n"}),
     Case(
         "job: a hole of 2^63",
-        'analyze f --set \'metrics=["rfc4737","rfc5236"]\' --set consumer.handlers=resequence --sent sent --sequence seq',
+        'analyze f --set \'metrics=["rfc4737","rfc5236"]\' --set consumer.handlers=resequence',
         "reordered_pct",
         files={"f": "seq,sent,received\n" + "".join(f"{n + n % 2 * 2**62},{n},{n}\n" for n in range(1000))},
     ),

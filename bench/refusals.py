@@ -5,6 +5,7 @@ InputError. Ordinary jobs, and scenarios that can never finish, must give result
 An argument picks the cases whose names match it, as a regular expression.
 """
 
+import itertools
 import json
 import os
 import re
@@ -129,7 +130,7 @@ def main(word=""):
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--save", word, root]:
-            for number, case in sum(picked(word), []):
+            for number, case in itertools.chain(*picked(word)):
                 Path(root, str(number)).mkdir()
                 save(COMMON_FILES | case.files, Path(root, str(number)))
         case ["--call"]:
