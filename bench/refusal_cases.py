@@ -201,6 +201,7 @@ def study(name, options, cause, arguments=""):
 
 RATE = "publisher.rate"
 WIDE = {RATE: "1..9:2000", "load_factor": "1..2:2000", "publisher.size": "1..9:2000"}
+LONG_TRACE = "lc.run(lc.load('ideal').set({'messages': 10**9}), trace=True)"
 TARGET = "reordered_pct<=1"
 STUDIES = [
     study("a billion replications", "run --replications 1e9", "replications|runs", "replications=10**9"),
@@ -208,6 +209,7 @@ STUDIES = [
     study("a million threads", "run --threads 1000000", "threads", "threads=10**6"),
     study("negative threads", "run --threads -1", "threads", "threads=-1"),
     study("a long trace", "run --set messages=1e9 --trace t.csv", "trace"),
+    Case("run: a long trace from Python", "run s.toml --set duration=3000d --show trace", "trace", LONG_TRACE),
     study("precision", "run --precision reordered_pct=-1", "precision|margin", "precision={'reordered_pct': -1}"),
     study("a billion values", f"sweep --vary {RATE}=1..9:1000000000", "points", f"{{'{RATE}': range(1, 10**9)}}"),
     study("a wide grid", "sweep" + "".join(f" --vary {k}={v}" for k, v in WIDE.items()), "points", repr(WIDE)),

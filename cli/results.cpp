@@ -3,6 +3,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "models/observe/trace_limit.hpp"
 #include "models/scenario/editor.hpp"
 #include "models/study/display.hpp"
 #include "models/study/summary.hpp"
@@ -122,6 +123,7 @@ void StudyOptions::perform(const Host& host, Node request) const {
   std::vector<std::string> inputs = study.scenario.files();
   inputs.insert(inputs.end(), other_inputs.begin(), other_inputs.end());
   check_outputs(*this, host, inputs);
+  if (!trace.empty() || show == "trace") require_traceable(study.scenario);
   std::vector<std::string> figures;
   for (const std::string& typed : columns) {
     for (const std::string& name : split_list(typed)) figures.emplace_back(trimmed(name));

@@ -138,6 +138,11 @@ def test_an_unwritable_output_is_refused_before_the_run(cli):
     assert "too long" in cli("run", "ideal", "--set=messages=1e10", "--report", "x" * 300, status=2, timeout=60).stderr
 
 
+@pytest.mark.parametrize("length", ["messages=1e10", "duration=3000d"])
+def test_a_trace_that_is_too_long_is_refused_before_the_run(cli, length):
+    assert "20 million" in cli("run", "ideal", "--set", length, "--trace", "t.csv", status=2, timeout=60).stderr
+
+
 def test_a_closed_pipe_ends_the_command_quietly():
     reader, writer = os.pipe()
     os.close(reader)
