@@ -2,7 +2,8 @@
 
 Usage: calibration.py [shipped] [coverage] [long] [fit] [unseen]
 
-`shipped` (the default) takes seconds. `coverage` and `long` take about a minute, `fit` and `unseen` a few minutes of CPU each.
+`shipped` (the default) takes seconds. `coverage` and `long` take about a minute, `fit` and `unseen` a few minutes of
+CPU each.
 """
 
 from __future__ import annotations

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "models/calibration/unknowns.hpp"
+#include "models/study/outcome.hpp"
 #include "sim/base/error.hpp"
 #include "sim/random/stream.hpp"
 
@@ -44,6 +45,7 @@ Node CalibrationTrials::to_node() const {
                                .set("skip", view.skip));
   }
   return Node::table()
+      .set("results_version", results_version())
       .set("scenario", scenario.to_toml())
       .set("paths", Node::list(paths))
       .set("setups", listed)
@@ -52,6 +54,7 @@ Node CalibrationTrials::to_node() const {
 }
 
 CalibrationTrials CalibrationTrials::from_node(const Node& node) {
+  require_results_version(node["results_version"].text);
   CalibrationTrials trials{Scenario::parse(node["scenario"].text, "scenario"),
                            {},
                            {},

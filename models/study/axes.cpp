@@ -45,6 +45,14 @@ Scenario knowing(const Scenario& scenario, const std::string& path, const Node& 
   return kind && scenario.sections(*kind).empty() ? scenario.with({{path, value}}) : scenario;
 }
 
+/// A number outside its setting's range is refused here, and not once a million points have been tried.
+void check_number(const Setting* setting, double number) {
+  if (setting == nullptr || !setting->is_quantity()) return;
+  Value value;
+  value.written = to_quantity(number, setting->unit());
+  setting->parse(value);
+}
+
 Span read_span(const Scenario& given, const std::string& path, const Node& range) {
   const Scenario scenario = knowing(given, path, range["low"]);
   const Setting* setting = varied_path(path).empty() ? scenario.address(path).setting : nullptr;
@@ -66,6 +74,8 @@ Span read_span(const Scenario& given, const std::string& path, const Node& range
     if (span.is_log && span.low <= 0) refuse("a logarithmic range starts above 0");
     if (span.is_whole && (span.low != std::floor(span.low) || span.high != std::floor(span.high)))
       refuse("a range of a count begins and ends with whole numbers");
+    check_number(setting, span.low);
+    check_number(setting, span.high);
     return span;
   });
 }

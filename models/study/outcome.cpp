@@ -27,6 +27,12 @@ void add_note(std::string& notes, std::string_view topic, std::string_view words
 
 std::string results_version() { return text("{}+{}", version(), results_revision); }
 
+void require_results_version(const std::string& wanted) {
+  if (wanted == results_version()) return;
+  refuse("a worker has latecomer {}, and the study needs {}; install the same release everywhere", results_version(),
+         wanted);
+}
+
 Lines split_lines(std::string_view packed) {
   Lines lines;
   std::vector<std::string> fields;

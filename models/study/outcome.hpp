@@ -12,6 +12,8 @@ namespace latecomer {
 
 /// Names the figures that this build gives. A stored run or a worker of another version is never used.
 std::string results_version();
+/// On a worker: refuses a task that was made for another.
+void require_results_version(const std::string& wanted);
 
 /// Lines of tab-separated fields.
 using Lines = std::vector<std::vector<std::string>>;

@@ -14,10 +14,7 @@ constexpr std::size_t least_num_tasks = 2048;
 
 std::string work_on(const std::string& task) {
   const Node parsed = parse_json(task, "a task");
-  if (parsed["results_version"].text != results_version()) {
-    refuse("a worker has latecomer {}, and the study needs {}; install the same release everywhere", results_version(),
-           parsed["results_version"].text);
-  }
+  require_results_version(parsed["results_version"].text);
   Node answers = Node::list();
   for (const Node& point : parsed["points"].items) {
     std::optional<Scenario> scenario;

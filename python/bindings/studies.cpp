@@ -106,6 +106,7 @@ void bind_studies(py::module_& core) {
       .def("to_json", json_of)
       .def("pack", [](const StudyResult& result) { return to_python(pack(result)); });
   module.attr("detail_names") = detail_names;
+  module.attr("max_runs") = max_study_runs;
   module.def("unpack", [](py::handle packed) { return unpack(to_node(packed)); });
   module.def("perform", perform_study);
   module.def("work_on", work_on, py::call_guard<py::gil_scoped_release>());

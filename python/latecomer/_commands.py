@@ -63,6 +63,8 @@ def rank_settings(
     scenario: str, inputs: list[str], address: str, output_format: str, plot: str, **arguments: Any
 ) -> dict[str, object]:
     """Carry out `latecomer sensitivity`."""
+    if arguments["store"]:
+        _core.check_output(arguments["store"], inputs)
     if plot:
         check_plot(plot)
         _core.check_output(plot, [*inputs, arguments["store"]])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from latecomer._core import InputError
 from latecomer._results import Comparison, Solution
-from latecomer._runs import Options, as_range, perform
+from latecomer._runs import Options, as_axis, perform
 from latecomer._scenario import Scenario, ScenarioLike, load
 from latecomer._sensitivity import sensitivity
 
@@ -76,7 +76,7 @@ def solve(
         raise InputError("give the ranges in the mapping or as between=, not both")
     request = {
         "command": "solve",
-        "for": {path: as_range(values) for path, values in settings.items()},
+        "for": {path: as_axis(values) for path, values in settings.items()},
         "targets": [targets] if isinstance(targets, str) else targets,
         "minimize": minimize,
         "maximize": maximize,

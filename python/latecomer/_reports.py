@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _FORMAT = 1
 _MAX_BYTES = 2_000_000_000
+_OPENING_BYTES = 4096
 _LINES_REPORTED = 500
 _DATA_TAG = '<script type="application/json" id="latecomer-result">'
 _TITLES = {"run": "A simulated run", "sweep": "A sweep", "compare": "A comparison", "solve": "What to set"}
@@ -108,7 +109,10 @@ def _read_saved(path: str) -> dict[str, Any]:
     try:
         if Path(path).stat().st_size > _MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of 2 GB")
-        content = Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            content = file.read(_OPENING_BYTES)
+            # A device such as /dev/zero has no size and no end.
+            content += file.read() if b"{" in content or b"<" in content else b""
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     embedded = re.search(re.escape(_DATA_TAG.encode()) + b"([^<]*)</script>", content)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from contextlib import closing
 from functools import partial
+from operator import length_hint
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from latecomer._core import InputError, studies
@@ -73,9 +74,13 @@ def perform(scenario: ScenarioLike, request: Mapping[str, object], options: Opti
     return result
 
 
-def as_range(values: object) -> object:
-    """Read a pair in a tuple as the two ends of a range."""
-    return {"low": values[0], "high": values[1]} if isinstance(values, tuple) and len(values) == 2 else values
+def as_axis(values: object, *, pair_is_range: bool = True) -> object:
+    """Prepare the values of one setting. A pair in a tuple is the two ends of a range."""
+    if not isinstance(values, str) and length_hint(values) > studies.max_runs:
+        raise InputError(f"{length_hint(values)} values of a setting are more than the limit of {studies.max_runs}")
+    if pair_is_range and isinstance(values, tuple) and len(values) == 2:
+        return {"low": values[0], "high": values[1]}
+    return values
 
 
 def run(
@@ -126,7 +131,7 @@ def sweep(
     """
     request = {"command": "sweep", "precision": precision, "max_replications": max_replications}
     if isinstance(varied, Mapping):
-        axes = {path: as_range(values) if sample else values for path, values in varied.items()}
+        axes = {path: as_axis(values, pair_is_range=bool(sample)) for path, values in varied.items()}
         return perform(scenario, {**request, "vary": axes, "sample": sample, "count": points}, options)
     if sample is not None or points is not None:
         raise InputError("a sample is of ranges, as in {'publisher.rate': (1, 100)}; not of given points")

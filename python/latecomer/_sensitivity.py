@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from latecomer._core import InputError, studies
-from latecomer._runs import Options, as_range, sweep
+from latecomer._runs import Options, as_axis, sweep
 from latecomer._scenario import Scenario, ScenarioLike, load
 
 if TYPE_CHECKING:
@@ -91,7 +91,10 @@ def _rates_and_delays(scenario: Scenario) -> list[str]:
             continue
         written = scenario[path]
         if isinstance(written, dict) and "dist" in written:
-            paths += [f"{path}.{name}" for name in ("median", "p50", "mean", "sigma", "p99") if name in written]
+            # A percentile cannot be halved or doubled where it would pass another.
+            is_narrow = "p99" in written and scenario.number(f"{path}.p99") < 4 * scenario.number(f"{path}.median")
+            if written["dist"] != "percentiles" and not is_narrow:
+                paths += [f"{path}.{name}" for name in ("median", "p50", "mean", "sigma", "p99") if name in written]
         elif path.endswith((".rate", "latency", ".service_time", "batch.max_delay")):
             paths.append(path)
     return [path for path in paths if 0 < scenario.number(path) < math.inf]
@@ -130,14 +133,6 @@ def sensitivity(
         **options: As for `sweep`.
 
     """
-    import pandas as pd
-
-    try:
-        from SALib.analyze import morris, sobol
-        from SALib.sample import morris as morris_design
-        from SALib.sample import sobol as sobol_design
-    except ImportError as error:
-        raise InputError("sensitivity needs SALib: pip install 'latecomer[sensitivity]'") from error
     if method not in _DEFAULT_SAMPLES:
         raise InputError(f"method is morris or sobol, not {method!r}")
     samples = _DEFAULT_SAMPLES[method] if samples is None else samples
@@ -151,13 +146,22 @@ def sensitivity(
     if len(settings) < 2:
         raise InputError("a ranking needs at least two settings; for one, use sweep")
     axes = {
-        path: studies.range_around(loaded._core, path, 2) if given is None else as_range(given)
+        path: studies.range_around(loaded._core, path, 2) if given is None else as_axis(given)
         for path, given in settings.items()
     }
     lows, highs = studies.place(loaded._core, axes, [[0] * len(axes), [1] * len(axes)])
-    # Two runs show a misspelt figure before the whole design has been paid for.
-    sweep(loaded, [lows, highs], replications=1).describe(metric.rpartition(".")[2])
+    # Two runs show a misspelt figure, or a store that cannot be used, before the whole design has been paid for.
+    sweep(loaded, [lows, highs], replications=1, store=options.get("store")).describe(metric.rpartition(".")[2])
 
+    # Last, since it takes seconds.
+    import pandas as pd
+
+    try:
+        from SALib.analyze import morris, sobol
+        from SALib.sample import morris as morris_design
+        from SALib.sample import sobol as sobol_design
+    except ImportError as error:
+        raise InputError("sensitivity needs SALib: pip install 'latecomer[sensitivity]'") from error
     problem = {"num_vars": len(axes), "names": list(axes), "bounds": [[0, 1]] * len(axes)}
     seed = loaded._core.seed() % 2**31 + 1  # SALib takes 0 for no seed.
     if method == "morris":

@@ -1,5 +1,7 @@
 #include "sim/study/parallel.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
@@ -10,13 +12,24 @@
 #include "sim/base/error.hpp"
 
 namespace latecomer {
+namespace {
+
+/// A thread reserves a stack and a heap of its own, so a limit on address space is also one on threads.
+std::size_t most_threads() {
+  constexpr rlim_t bytes_per_thread = 256 << 20;
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  return static_cast<std::size_t>(std::max<rlim_t>(limit.rlim_cur / bytes_per_thread, 1));
+}
+
+}  // namespace
 
 void parallel_for(std::size_t count, const Execution& execution,
                   const std::function<void(std::size_t, const std::atomic<bool>&)>& task) {
   if (execution.threads < 0 || execution.threads > 1024) refuse("threads must be from 1 to 1024, or 0 for all cores");
   const std::size_t wanted = execution.threads > 0 ? static_cast<std::size_t>(execution.threads)
                                                    : std::max(1U, std::thread::hardware_concurrency());
-  std::size_t num_working = std::min(wanted, count);
+  std::size_t num_working = std::min({wanted, count, most_threads()});
   std::atomic<std::size_t> next = 0;
   std::atomic<std::size_t> done = 0;
   std::atomic<bool> cancelled = false;

@@ -159,6 +159,12 @@ def test_sensitivity_ranks_a_sum_of_delays_by_their_ranges(method):
     assert list(ranked.ranking["effect"]) == pytest.approx(expected, abs=0.05)
 
 
+def test_sensitivity_chooses_settings_that_can_be_halved_and_doubled():
+    narrow = {"consumer.service_time": {"dist": "lognormal", "p50": "8ms", "p99": "10ms"}, "messages": 20}
+    ranked = lc.sensitivity(lc.load("pubsub-push").set(narrow), samples=2, replications=1)
+    assert {"publisher.rate", "topic.latency.sigma"} <= set(ranked.ranking["setting"])
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "SALib.analyze", None)
     with pytest.raises(lc.InputError, match=r"latecomer\[sensitivity\]"):

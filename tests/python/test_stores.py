@@ -174,6 +174,17 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bytes(cli, tmp_path):
             os.kill(victim, signal.SIGKILL)
             printed, notes = process.communicate()
         assert printed == cli(*SWEEP).stdout, notes
+        lc.run(SCENARIO, trace=True).trace[:100].to_csv(tmp_path / "log.csv", index=False)
+        fit = [
+            "calibrate",
+            "ideal",
+            "--data=log.csv",
+            "--out=fit.toml",
+            "--fit=topic.latency",
+            "--members=16",
+            "--rounds=3",
+        ]
+        assert cli(*fit, "--scheduler", cluster.scheduler_address).stdout == cli(*fit).stdout
         brokers = ["sweep", "pubsub-push", "--vary", "topic.broker=sqs,rabbitmq", "--format", "json"]
         assert cli(*brokers, "--scheduler", cluster.scheduler_address).stdout == cli(*brokers).stdout
         assert lc.sweep(SCENARIO, RATES, executor=client).to_json() == lc.sweep(SCENARIO, RATES).to_json()

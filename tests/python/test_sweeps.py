@@ -157,3 +157,9 @@ def test_ctrl_c_stops_a_long_run_and_keeps_what_has_finished():
         lc.sweep(SCENARIO, {"messages": [10, 10**10]}, replications=2, threads=1)
     assert list(interrupt.value.result.runs["published"]) == [10, 10]
     assert "Interrupted after 2 of 4" in interrupt.value.result.caveats[0]
+
+
+@pytest.mark.parametrize(("values", "cause"), [(range(1, 10**9), "limit of 1000000"), ("1..1e12:900000", "expected")])
+def test_an_axis_past_a_limit_is_refused_before_it_is_listed(values, cause):
+    with pytest.raises(lc.InputError, match=cause):
+        lc.sweep("ideal", {"publisher.rate": values}, replications=1)

@@ -6,6 +6,7 @@ from latecomer._core import Columns, Progress, Scenario
 Spread: TypeAlias = Callable[[int, Callable[[int, int], str], Callable[[int, str], None]], None]
 
 detail_names: list[str]
+max_runs: int
 
 class StudyResult:
     answer: str
