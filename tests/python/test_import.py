@@ -230,6 +230,7 @@ locals { scale = var.env == "prod" ? 2 : 1 }
     (tmp_path / "terraform.tfvars").write_text(
         'env = "prod"\nsubs = { a = {}, b = { deadline = 20, retry = { min = "3s" } } }'
     )
+    (tmp_path / "outputs.tf").write_text("# None yet.\n")
     (tmp_path / "main.tf").write_text("""
 resource "google_pubsub_topic" "t" { name = format("%s-events", var.env) }
 resource "google_storage_bucket" "logs" { name = "logs" }

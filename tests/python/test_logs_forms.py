@@ -287,6 +287,13 @@ def test_a_row_for_each_step_does_not_pass_for_duplicates(clean, saved, write):
             lc.analyze(log, where={"msg": pattern})
 
 
+def test_kinds_of_event_are_not_steps_of_a_delivery():
+    events = pd.DataFrame({"sent": range(20), "type": ["created"] * 10 + ["paid"] * 10})
+    twice = [*range(10)] * 2
+    for frame in (events.assign(sequence=range(20), id=twice), events.assign(sequence=twice)):
+        assert figures(frame).duplicates[0] == 0
+
+
 def test_the_command_picks_rows_draws_and_sizes_a_buffer(cli, saved, tmp_path):
     saved(lines_of([{"data": "health check"}, *({"data": row | {"kind": "in"}} for row in RECORDS)]))
     done = cli("analyze", "log.txt", "--where", "data.kind=in", "--plot", "waits.svg")

@@ -31,7 +31,7 @@ class Inventory:
         self._files = files
         module = terraform.Module(notes)
         texts = reading.read_texts(files)
-        hcl = {file: text for file, text in texts.items() if reading.is_hcl(text)}
+        hcl = {file: text for file, text in texts.items() if reading.is_hcl(text, file)}
         module.add_files(hcl)
         for file in (file for file in files if file not in hcl):
             documents = reading.parse_documents(texts[file], file)

@@ -68,9 +68,10 @@ def _body(text: str) -> str:
     return text[comments.end() if comments else 0 :]
 
 
-def is_hcl(text: str) -> bool:
-    """Whether the text opens with a Terraform block or assignment."""
-    return _HCL_START.match(_body(text)) is not None
+def is_hcl(text: str, file: str) -> bool:
+    """Whether the text opens with a Terraform block or assignment, or is a Terraform file with nothing in it yet."""
+    body = _body(text)
+    return _HCL_START.match(body) is not None if body else file.endswith((".tf", ".tfvars"))
 
 
 def parse_documents(text: str, file: str) -> list[Any]:

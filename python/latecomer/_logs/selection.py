@@ -36,25 +36,35 @@ class Selection:
 
     def require_one_row_each(self, source: Source, labels: Sequence[Field]) -> None:
         """Refuse a log with a row for each step, such as "received" and "acked", which would pass for duplicates."""
-        if not self.fields.keys() & {"id", "sequence"}:
-            return
-        roles = ("id",) if "id" in self.fields else ("sequence", "sent", "published")
-        identity = [self.fields[role] for role in (*roles, "source", "key", "by") if role in self.fields]
-        for label in (each for each in labels if each not in self.conditions):
-            cells = ", ".join(self._cell(source, field)[0] for field in (label, *identity))
-            query = f"SELECT {cells} FROM {self._relation(source, label)} WHERE {self._wanted(source)}"
-            steps = defaultdict(list)
-            for step, *message in self.context.database.sql(f"{query} LIMIT {SAMPLE_ROWS}").fetchall():
-                if step and message[0]:
-                    # Numbers and ids within the words vary from row to row.
-                    steps[tuple(message)].append(re.sub(r"(?s)\S*\d.*", "*", step.strip()[:60]))
-            if 2 * sum(len(set(each)) > 1 for each in steps.values()) > len(steps) > 4:
-                common = [step for step, _ in Counter(step for each in steps.values() for step in each).most_common(4)]
+        for label in labels:
+            if label in self.conditions or source.columns.count(label.column) > 1:
+                continue
+            steps = self._steps_by_message(source, label)
+            if 2 * sum(len(set(each)) > 1 for each in steps) > len(steps) > 4:
+                common = [step for step, _ in Counter(step for each in steps for step in each).most_common(4)]
                 raise InputError(
                     f"{source.name}: most messages have several rows that differ in {label.name} "
                     f"({', '.join(common)}), which would count as duplicates. Keep one kind, as with "
                     f"--where '{label.name}={common[0]}', or all with --where '{label.name}=*'"
                 )
+
+    def _steps_by_message(self, source: Source, label: Field) -> list[list[str]]:
+        """List the label's values for each message in the first rows."""
+        name = self.fields.get("sequence") or self.fields.get("id")
+        if name is None:
+            return []
+        sent = self.fields.get("sent") or self.fields.get("published") or self.fields.get("id") or name
+        scopes = [self.fields[role] for role in ("source", "key", "by") if role in self.fields]
+        cells = ", ".join(self._cell(source, field)[0] for field in (label, sent, name, *scopes))
+        query = f"SELECT {cells} FROM {self._relation(source, label)} WHERE {self._wanted(source)} LIMIT {SAMPLE_ROWS}"
+        steps, send_times = defaultdict(list), defaultdict(set)
+        for step, time, *message in self.context.database.sql(query).fetchall():
+            if step and message[0]:
+                # Numbers and ids within the words vary from row to row.
+                steps[tuple(message)].append(re.sub(r"(?s)\S*\d.*", "*", step.strip()[:60]))
+                send_times[tuple(message)].update([time] if time else [])
+        # Rows with other send times are other messages, as when a publisher counts afresh.
+        return [each if len(send_times[message]) < 2 else [] for message, each in steps.items()]
 
     def _relation(self, source: Source, *others: Field) -> str:
         fields = (*self.fields.values(), *self.conditions, *others)
