@@ -83,7 +83,6 @@ void Runner::recall(std::size_t point, std::size_t first) {
   keys_[point] = store_->key_of(*scenario);
   for (auto& [replication, run] : store_->find(keys_[point], first, runs_[point].size())) {
     accept({point, replication}, std::move(run), false);
-    ++num_recalled_;
   }
 }
 

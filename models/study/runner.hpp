@@ -48,7 +48,6 @@ class Runner {
   std::size_t num_points() const { return runs_.size(); }
   std::size_t num_wanted() const { return num_wanted_; }
   std::size_t num_ended() const { return num_ended_; }
-  std::size_t num_recalled() const { return num_recalled_; }
 
  private:
   struct Job {
@@ -72,7 +71,6 @@ class Runner {
   std::vector<SweepStore::Key> keys_;  ///< By point.
   std::vector<std::vector<RunOutcome>> runs_;
   std::size_t num_wanted_ = 0;
-  std::size_t num_recalled_ = 0;
   std::atomic<std::size_t> num_ended_ = 0;
 
   std::mutex mutex_;  ///< Guards what follows.

@@ -126,7 +126,6 @@ SweepResult sweep(const SweepPlan& plan, const Execution& execution, const Resou
     result.caveats.push_back({"precision", text("The precision was not reached in {} replications{}.",
                                                 runner.runs(fell_short[0]).size(), where)});
   }
-  for (const std::string& name : plan.details) result.details[name] = make_detail(plan, name, execution);
   return result;
 }
 

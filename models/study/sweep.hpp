@@ -22,7 +22,6 @@ struct SweepPlan {
   Scenario scenario;
   std::vector<Overrides> points{{}};
   int replications = 1;
-  std::vector<std::string> details{};  ///< Names for `make_detail`.
   /// A point gets more replications, up to `max_replications`, until it reaches all of these.
   std::vector<Precision> precisions{};
   int max_replications = 1000;

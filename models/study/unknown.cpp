@@ -15,6 +15,8 @@ constexpr double linear_length = 4;
 constexpr double far = 1e6;
 /// Counts, rates and the like make a run slower as they grow, so an open search goes less far up them.
 constexpr double costly_reach = 4096;
+/// Below this, even the longest run that a study chooses holds too few messages to judge.
+constexpr double slowest_rate = 0.001;
 
 double typical_value(const Setting* setting, Unit unit) {
   if (setting != nullptr && setting->plausible_min > 0 && std::isfinite(setting->plausible_max))
@@ -37,7 +39,8 @@ Span open_span(const Scenario& scenario, const std::string& path, double& start)
   const bool is_whole = is_count(scenario, path);
   const bool is_costly = path == "duration" || (unit != Unit::duration && unit != Unit::bytes);
   const bool allows_zero = least <= 0 && !(is_bounded && setting->min_is_excluded) && unit != Unit::rate;
-  const double low = allows_zero ? 0 : std::max(least, is_whole ? 1 : round_to_digits(start / far, 1));
+  const double farthest = unit == Unit::rate ? std::clamp(slowest_rate, start / far, start / 100) : start / far;
+  const double low = allows_zero ? 0 : std::max(least, is_whole ? 1 : round_to_digits(farthest, 1));
   const double high = std::min(most, start * (is_costly ? costly_reach : far));
   return {low, high, 0, false, unit, is_whole};
 }

@@ -1,3 +1,4 @@
+#include "models/observe/trace_limit.hpp"
 #include "models/study/display.hpp"
 #include "python/bindings/convert.hpp"
 
@@ -108,6 +109,7 @@ void bind_studies(py::module_& core) {
   module.attr("detail_names") = detail_names;
   module.attr("max_runs") = max_study_runs;
   module.def("unpack", [](py::handle packed) { return unpack(to_node(packed)); });
+  module.def("require_traceable", require_traceable);
   module.def("perform", perform_study);
   module.def("work_on", work_on, py::call_guard<py::gil_scoped_release>());
   module.def("place", [](const Scenario& scenario, py::handle axes, const Design& design) {

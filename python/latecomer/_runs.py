@@ -95,6 +95,8 @@ def run(
 
     `trace=True` makes the result's `trace` now rather than when it is first used. The rest is as for `sweep`.
     """
+    if trace:
+        studies.require_traceable(load(scenario)._core)
     request = {"command": "run", "precision": precision, "max_replications": max_replications}
     result = perform(scenario, request, options)
     if trace:

@@ -145,6 +145,9 @@ class BoundarySearch {
           static_cast<std::size_t>(std::find(tried_.begin(), tried_.end(), ladder_.start) - tried_.begin());
       return is_clearly_nearer(tightest(), start) ? tightest() : start;
     }
+    // Whoever bounds figures from above wants to know how high such a setting may go.
+    const auto is_upper = [](const Target& target) { return target.is_upper; };
+    if (ladder_.prefers_high && std::all_of(search_.targets.begin(), search_.targets.end(), is_upper)) return last;
     if (is_clearly_nearer(first, last)) return first;
     return is_clearly_nearer(last, first) || ladder_.prefers_high ? last : first;
   }

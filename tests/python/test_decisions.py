@@ -79,6 +79,8 @@ def test_solve_says_when_nothing_or_everything_meets_the_target():
     assert nothing.answer.startswith("Nothing meets")
     everything = lc.solve(SCENARIO, "publisher.rate", "reordered_pct < 50", between=(1, 100))
     assert (everything.status, everything.value) == ("always met", 100)
+    cold = lc.load("pubsub-push").set({"messages": 50})
+    assert lc.solve(cold, "publisher.rate", "latency_p50_ms < 10s", between=(0.01, 10)).value == 10
 
 
 def test_solve_says_when_the_response_turns():

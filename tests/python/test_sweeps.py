@@ -163,3 +163,8 @@ def test_ctrl_c_stops_a_long_run_and_keeps_what_has_finished():
 def test_an_axis_past_a_limit_is_refused_before_it_is_listed(values, cause):
     with pytest.raises(lc.InputError, match=cause):
         lc.sweep("ideal", {"publisher.rate": values}, replications=1)
+
+
+def test_a_trace_too_long_to_keep_is_refused_before_the_run():
+    with pytest.raises(lc.InputError, match="20 million"):
+        lc.run(lc.load("ideal").set({"messages": 10**9}), trace=True)
