@@ -54,7 +54,7 @@ set(message_path
     sim/engine/scheduler.cpp sim/engine/event_queue.cpp sim/random/distribution.cpp models/publish/publisher.cpp
     models/publish/client.cpp models/publish/cpu_quota.cpp models/topic/topic.cpp models/topic/transit.cpp
     models/topic/forwarders.cpp models/subscription/subscription.cpp models/subscription/queues.cpp
-    models/subscription/push.cpp models/consumer/consumer.cpp)
+    models/subscription/push.cpp models/subscription/ledger.cpp models/consumer/consumer.cpp)
 list(TRANSFORM message_path REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE includes)
 string(JOIN "" includes ${includes})
 file(CONFIGURE OUTPUT generated/message_path.cpp CONTENT "${includes}")

@@ -24,8 +24,8 @@ void hold(benchmark::State& state, Time mean_delay) {
   };
   for (Id index = 0; index < state.range(0); ++index) queue->push(draw(), 0, index);
   while (state.KeepRunning()) {
-    Event event{};
-    queue->pop(event);
+    if (!queue->has_next()) return state.SkipWithError("the clock ran out");
+    const Event event = queue->pop();
     queue->push(event.time + draw(), 0, event.argument);
   }
   state.counters["per_event"] = each(static_cast<double>(state.iterations()));

@@ -13,9 +13,13 @@ void check_connections(const Scenario& scenario) {
   const std::vector<Section>& subscriptions = scenario.sections(Kind::subscription);
   std::vector<bool> has_consumer(subscriptions.size());
   double num_consumers = 0;
+  double num_instances = 0;
   for (const Section& consumer : scenario.sections(Kind::consumer)) {
     has_consumer[consumer.parent()] = true;
-    num_consumers += subscriptions[consumer.parent()].number("count");
+    const double num_copies = subscriptions[consumer.parent()].number("count");
+    num_consumers += num_copies;
+    num_instances += num_copies * consumer.number("instances");
+    if (num_instances > 1e6) consumer.reject("instances", "a run has at most a million instances, copies included");
     if (num_consumers > 100'000) consumer.reject("subscription", "a run has at most 100,000 consumers");
   }
   double num_subscriptions = 0;
@@ -49,8 +53,11 @@ void register_connections(Catalog& catalog) {
   catalog.add_check(check_connections);
 }
 
-Deployment::Deployment(const Scenario& scenario, const RunOptions& options) : run_(scenario, options) {
-  for (const Section& topic : scenario.sections(Kind::topic)) topics_.push_back(std::make_unique<Topic>(run_, topic));
+Deployment::Deployment(const Scenario& scenario, const RunOptions& options, Slicing& slicing)
+    : slicing_(slicing), run_(scenario, options) {
+  run_.is_chained = run_.keeps_lineage = slicing.is_chained();
+  for (const Section& topic : scenario.sections(Kind::topic))
+    topics_.push_back(std::make_unique<Topic>(run_, topic, slicing.num_subscriptions(topics_.size())));
   for (const Section& publisher : scenario.sections(Kind::publisher)) {
     const Publisher* previous = publishers_.empty() ? nullptr : publishers_.back().get();
     publishers_.push_back(std::make_unique<Publisher>(run_, publisher, *topics_[publisher.parent()], previous));
@@ -69,32 +76,37 @@ Deployment::Deployment(const Scenario& scenario, const RunOptions& options) : ru
 Deployment::~Deployment() = default;
 
 void Deployment::build_subscriptions() {
-  const auto name_of_copy = [](const Section& section, Id copy, Id num_copies) {
-    return num_copies == 1 ? section.name() : text("{}[{}]", section.name(), copy + 1);
+  const std::vector<Section>& sections = scenario().sections(Kind::subscription);
+  const auto name_of_copy = [&](const Section& section, Slicing::Copy copy) {
+    return sections[copy.section].count("count") == 1 ? section.name()
+                                                      : text("{}[{}]", section.name(), copy.number + 1);
   };
   const auto topic_named = [&](const Section& section, std::string_view setting) {
     return section.text(setting).empty() ? nullptr : topics_[scenario().follow(section, setting, Kind::topic)].get();
   };
-  const std::vector<Section>& sections = scenario().sections(Kind::subscription);
-  std::vector<std::size_t> first_copies;
-  for (const Section& section : sections) {
-    first_copies.push_back(subscriptions_.size());
-    for (Id copy = 0, count = section.count("count"); copy < count; ++copy) {
-      subscriptions_.push_back(std::make_unique<Subscription>(run_, section, name_of_copy(section, copy, count),
-                                                              *topics_[section.parent()],
-                                                              topic_named(section, "dead_letter.topic")));
-    }
+  for (const Slicing::Copy copy : slicing_.subscriptions()) {
+    const Section& section = sections[copy.section];
+    subscriptions_.push_back(std::make_unique<Subscription>(run_, section, name_of_copy(section, copy),
+                                                            *topics_[section.parent()],
+                                                            topic_named(section, "dead_letter.topic")));
   }
-  for (const Section& section : scenario().sections(Kind::consumer)) {
-    for (Id copy = 0, count = sections[section.parent()].count("count"); copy < count; ++copy) {
-      Subscription& subscription = *subscriptions_[first_copies[section.parent()] + copy];
-      consumers_.push_back(std::make_unique<Consumer>(run_, section, name_of_copy(section, copy, count),
-                                                      static_cast<Id>(consumers_.size()), subscription,
-                                                      topic_named(section, "publish_to")));
-    }
+  for (const Slicing::Reader reader : slicing_.consumers()) {
+    const Section& section = scenario().sections(Kind::consumer)[reader.section];
+    consumers_.push_back(std::make_unique<Consumer>(
+        run_, section, name_of_copy(section, slicing_.subscriptions()[reader.subscription]),
+        static_cast<Id>(consumers_.size()), *subscriptions_[reader.subscription], topic_named(section, "publish_to")));
   }
   for (const auto& subscription : subscriptions_)
     Catalog::get().broker(subscription->section().broker()).compose(*subscription);
+}
+
+bool Deployment::counts_usage_of(const Topic& topic) const { return slicing_.is_first() || !topic.has_publisher(); }
+
+std::vector<double> Deployment::num_sent() const {
+  std::vector<double> counts;
+  for (const auto& topic : topics_)
+    counts.push_back(topic->has_publisher() ? static_cast<double>(topic->num_published()) : 0);
+  return counts;
 }
 
 RunResult Deployment::report() {

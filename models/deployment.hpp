@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/run.hpp"
+#include "models/slicing.hpp"
 
 namespace latecomer {
 
@@ -25,27 +26,34 @@ class Part {
   virtual void conclude(RunResult& /*result*/) {}
 };
 
-/// The components of one run, connected as the scenario says.
+/// The components of one slice of a run, connected as the scenario says.
 class Deployment {
  public:
-  Deployment(const Scenario& scenario, const RunOptions& options);
+  Deployment(const Scenario& scenario, const RunOptions& options, Slicing& slicing);
   ~Deployment();
 
   Run& run() { return run_; }
+  Slicing& slicing() const { return slicing_; }
   const Scenario& scenario() const { return run_.scenario(); }
   /// In the order of their sections.
   const std::vector<std::unique_ptr<Topic>>& topics() const { return topics_; }
   const std::vector<std::unique_ptr<Publisher>>& publishers() const { return publishers_; }
-  /// One for each copy that `subscription.count` asks for.
+  /// Those of this slice.
   const std::vector<std::unique_ptr<Subscription>>& subscriptions() const { return subscriptions_; }
-  /// In the order of the result's rows, and of `Consumer::id`.
+  /// Likewise, in the order of the slice's rows, and of `Consumer::id`.
   const std::vector<std::unique_ptr<Consumer>>& consumers() const { return consumers_; }
+
+  /// Whether what was published to the topic is new in this slice. What publishers send is the same in each.
+  bool counts_usage_of(const Topic& topic) const;
+  /// By topic, what its publishers sent.
+  std::vector<double> num_sent() const;
 
   RunResult report();
 
  private:
   void build_subscriptions();
 
+  Slicing& slicing_;
   Run run_;
   std::vector<std::unique_ptr<Topic>> topics_;
   std::vector<std::unique_ptr<Subscription>> subscriptions_;

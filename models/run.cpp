@@ -8,7 +8,9 @@ namespace latecomer {
 void register_run(Catalog& catalog) {
   const Declarations run = catalog.declare(Kind::run);
   run.add("seed", Type::count, 1, Basis::example, "Chooses the random numbers.").range(0, 0x1p53 - 1);
-  run.add("duration", Type::duration, "60s", Basis::example, "How long publishers publish. Replaces messages.")
+  run.add("duration", Type::duration, "60s", Basis::example,
+          "How long publishers publish. Replaces messages. With neither set, a study lengthens runs that would hold "
+          "too few messages.")
       .positive();
   run.add("messages", Type::count, 10'000, Basis::example, "How many messages they publish in all. Replaces duration.")
       .range(1, 1e10);

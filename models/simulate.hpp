@@ -18,6 +18,7 @@ struct RunOptions {
   /// They never change the figures.
   std::vector<std::string> details{};
   const std::atomic<bool>* cancelled = nullptr;  ///< If it becomes true, the run throws `Interrupted`.
+  std::uint32_t slice_size = 32;                 ///< Independent subscriptions are simulated about this many at a time.
 };
 
 /// Something to know before trusting a result.

@@ -49,6 +49,7 @@ std::string departure_from(const Node& range, const Scenario& scenario) {
 }
 
 std::unique_ptr<Part> note_range(Deployment& deployment) {
+  if (!deployment.slicing().is_first()) return nullptr;
   const Scenario& scenario = deployment.scenario();
   if (const Node* range = scenario.fit_record().find("range")) {
     if (const std::string covered = departure_from(*range, scenario); !covered.empty()) {

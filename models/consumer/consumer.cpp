@@ -99,17 +99,21 @@ void Consumer::on_arrived(Id id) {
 
 inline void Consumer::route(Id delivery) {
   while (!open_instances_.empty()) {
-    const Id id = open_instances_.pop();
+    const Id id = open_instances_.front();
     Instance& instance = instances_[id];
     const bool has_room = instance.state == State::ready && instance.busy < concurrency_;
     instance.is_listed = has_room && ++instance.busy < concurrency_;
-    if (instance.is_listed) open_instances_.push(id);
+    if (!instance.is_listed) {
+      open_instances_.pop();
+    } else if (open_instances_.size() > 1) {
+      open_instances_.push(open_instances_.pop());
+    }
     if (has_room) return begin(delivery, id);
   }
   route_when_full(delivery);
 }
 
-void Consumer::route_when_full(Id delivery) {
+[[gnu::noinline]] void Consumer::route_when_full(Id delivery) {
   while (!spare_instances_.empty()) {
     const Id id = spare_instances_.back();
     Instance& instance = instances_[id];
@@ -197,7 +201,7 @@ inline void Consumer::leave(Id delivery) {
 }
 
 /// Lets go of deliveries whose instance has gone.
-void Consumer::discard_run(Id id) {
+[[gnu::noinline]] void Consumer::discard_run(Id id) {
   while (id != no_id) {
     const Id follower = run_.deliveries[id].follower;
     // One that was on its way to an instance that has since retired goes back at once.
@@ -206,10 +210,15 @@ void Consumer::discard_run(Id id) {
   }
 }
 
+[[gnu::noinline]] void Consumer::begin_follower(Id delivery, Id instance) { begin(delivery, instance); }
+
 inline void Consumer::free_slot(Id instance, Id follower) {
-  if (follower != no_id) return begin(follower, instance);
-  --instances_[instance].busy;
-  fill_slots(instance);
+  if (follower != no_id) [[unlikely]]
+    return begin_follower(follower, instance);
+  Instance& freed = instances_[instance];
+  --freed.busy;
+  const bool is_waiting_for_work = freed.is_listed && freed.state == State::ready;
+  if (!is_waiting_for_work || !pending_.empty() || !freed.buffer.empty()) fill_slots(instance);
 }
 
 void Consumer::fill_slots(Id id) {

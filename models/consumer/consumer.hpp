@@ -157,6 +157,7 @@ class Consumer {
   void leave(Id delivery);
   void discard_run(Id delivery);
   void free_slot(Id instance, Id follower);
+  void begin_follower(Id delivery, Id instance);
   void fill_slots(Id instance);
 
   void on_started_up();

@@ -1,3 +1,5 @@
+#include "models/consumer/downstream.hpp"
+
 #include <deque>
 
 #include "models/consumer/consumer.hpp"
@@ -194,21 +196,13 @@ void Service::answer(Id id, bool served) {
   if (call.caller != nullptr) call.caller->on_answer(call.job, served);
 }
 
-/// If no consumer names a downstream service, they all call the only one.
-bool is_called_by_all(const Scenario& scenario) {
-  const std::vector<Section>& consumers = scenario.sections(Kind::consumer);
-  return !scenario.sections(Kind::downstream).empty() &&
-         std::all_of(consumers.begin(), consumers.end(),
-                     [](const Section& consumer) { return consumer.text("downstream").empty(); });
-}
-
 class Downstream final : public Part {
  public:
   explicit Downstream(Deployment& deployment) : callers_(deployment.consumers().size()) {
     const Scenario& scenario = deployment.scenario();
     for (const Section& section : scenario.sections(Kind::downstream))
       services_.emplace_back(deployment.run(), section);
-    const bool all_call = is_called_by_all(scenario);
+    const bool all_call = all_call_downstream(scenario);
     for (const auto& consumer : deployment.consumers()) {
       if (!all_call && consumer->section().text("downstream").empty()) continue;
       Service& service = services_[scenario.follow(consumer->section(), "downstream", Kind::downstream)];
@@ -226,7 +220,7 @@ class Downstream final : public Part {
 };
 
 void check_calls(const Scenario& scenario) {
-  const bool all_call = is_called_by_all(scenario);
+  const bool all_call = all_call_downstream(scenario);
   for (const Section& consumer : scenario.sections(Kind::consumer)) {
     if (all_call || !consumer.text("downstream").empty()) {
       scenario.follow(consumer, "downstream", Kind::downstream);
@@ -240,6 +234,13 @@ void check_calls(const Scenario& scenario) {
 }
 
 }  // namespace
+
+bool all_call_downstream(const Scenario& scenario) {
+  const std::vector<Section>& consumers = scenario.sections(Kind::consumer);
+  return !scenario.sections(Kind::downstream).empty() &&
+         std::all_of(consumers.begin(), consumers.end(),
+                     [](const Section& consumer) { return consumer.text("downstream").empty(); });
+}
 
 void register_downstream(Catalog& catalog) {
   const Declarations service = catalog.declare(Kind::downstream);
@@ -273,7 +274,7 @@ void register_downstream(Catalog& catalog) {
   consumer.add("calls.max_backoff", Type::duration, "60s", Basis::example, "The longest such wait.");
   catalog.add_check(check_calls);
   catalog.add_part([](Deployment& deployment) -> std::unique_ptr<Part> {
-    if (deployment.scenario().sections(Kind::downstream).empty()) return nullptr;
+    if (deployment.scenario().sections(Kind::downstream).empty() || !deployment.slicing().is_first()) return nullptr;
     return std::make_unique<Downstream>(deployment);
   });
 }

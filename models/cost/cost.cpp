@@ -11,8 +11,58 @@ namespace {
 
 bool is_sqs(const Section& section) { return section.broker().starts_with("sqs"); }
 
+struct CostColumn {
+  std::string_view name;
+  Meter first;
+  Meter last;
+  std::vector<std::string> brokers;  ///< For any other it is undefined. Empty for all.
+};
+
+const std::vector<CostColumn>& cost_columns() {
+  static const std::vector<CostColumn> columns = {
+      {"cost_month_usd", Meter::pubsub_bytes, Meter::dollars, {"pubsub", "sqs", "sqs-fifo"}},
+      {"cost_pubsub_month_usd", Meter::pubsub_bytes, Meter::pubsub_bytes, {"pubsub"}},
+      {"cost_storage_month_usd", Meter::pubsub_stored_bytes, Meter::pubsub_stored_bytes, {"pubsub"}},
+      {"cost_sqs_month_usd", Meter::sqs_requests, Meter::sqs_fifo_requests, {"sqs", "sqs-fifo"}},
+      {"cost_compute_month_usd", Meter::app_engine_f_hours, Meter::dollars, {}},
+  };
+  return columns;
+}
+
 /// The month's bill. Each consumer pays for its instances and for its share of its subscription and topic, at the
 /// average price of the whole account, so the rows add up and each free tier counts once.
+struct Bill final : RunTotal {
+  struct Item {
+    std::size_t row;
+    const Section* consumer;
+    Readings usage;
+  };
+
+  void conclude(RunResult& result) override {
+    Readings total;
+    for (Item& item : items) {
+      item.usage.add(unread, 1 / static_cast<double>(items.size()));
+      total.add(item.usage);
+    }
+    const Readings prices = average_prices(total, has_free_tier);
+    for (const Item& item : items) {
+      for (const CostColumn& column : cost_columns()) {
+        if (!column.brokers.empty() && !contains(column.brokers, item.consumer->broker())) continue;
+        double usd = 0;
+        for (auto meter = static_cast<std::size_t>(column.first); meter <= static_cast<std::size_t>(column.last);
+             ++meter)
+          usd += item.usage.values[meter] * prices.values[meter];
+        result.rows[item.row].figures.set(column.name, usd);
+      }
+    }
+  }
+
+  std::vector<Item> items;
+  Readings unread;  ///< Topics that nothing reads are shared by all.
+  bool has_free_tier = true;
+};
+
+/// Adds a slice's usage to the bill.
 class Cost final : public Part {
  public:
   explicit Cost(Deployment& deployment) : deployment_(deployment), traffic_(deployment) {
@@ -21,55 +71,37 @@ class Cost final : public Part {
 
   void finish() override {
     traffic_.finish();
-    usages_.resize(meters_.size());
-    // Topics that nothing reads are shared by all.
-    Readings unread;
+    Bill& bill = deployment_.slicing().total<Bill>();
+    bill.has_free_tier = deployment_.scenario().run().flag("free_tier");
     for (const auto& topic : deployment_.topics()) {
-      if (topic->subscriptions().empty()) unread.add(publishing(*topic));
+      if (topic->fan_out() == 0 && deployment_.counts_usage_of(*topic)) bill.unread.add(publishing(*topic));
     }
-    Readings total;
     for (std::size_t index = 0; index < deployment_.subscriptions().size(); ++index) {
       const Subscription& subscription = *deployment_.subscriptions()[index];
       const Topic& topic = subscription.topic();
       const double per_second = traffic_.per_second(index);
       Readings shared = delivering(subscription, per_second);
       // Each SQS queue is sent its own copy.
-      shared.add(publishing(topic),
-                 is_sqs(topic.section()) ? 1 : 1 / static_cast<double>(topic.subscriptions().size()));
+      shared.add(publishing(topic), is_sqs(topic.section()) ? 1 : 1.0 / topic.fan_out());
       for (const Consumer* consumer : subscription.consumers()) {
-        Readings& usage = usages_[consumer->id()] = meters_[consumer->id()].monthly_usage(per_second);
+        Readings usage = meters_[consumer->id()].monthly_usage(per_second);
         usage.add(shared, 1 / static_cast<double>(subscription.consumers().size()));
-        usage.add(unread, 1 / static_cast<double>(usages_.size()));
-        total.add(usage);
+        bill.items.push_back({deployment_.slicing().consumers()[consumer->id()].row, &consumer->section(), usage});
       }
     }
-    prices_ = average_prices(total, deployment_.scenario().run().flag("free_tier"));
   }
 
-  void report(const Consumer& consumer, Row& row) override {
-    const auto cost_of = [&](Meter first, Meter last) {
-      double usd = 0;
-      for (auto index = static_cast<std::size_t>(first); index <= static_cast<std::size_t>(last); ++index)
-        usd += usages_[consumer.id()].values[index] * prices_.values[index];
-      return usd;
-    };
-    const bool on_pubsub = consumer.section().broker() == "pubsub";
-    const bool on_sqs = is_sqs(consumer.section());
-    row.add("cost_month_usd", on_pubsub || on_sqs ? cost_of(Meter::pubsub_bytes, Meter::dollars) : undefined);
-    row.add("cost_pubsub_month_usd", on_pubsub ? cost_of(Meter::pubsub_bytes, Meter::pubsub_bytes) : undefined);
-    row.add("cost_storage_month_usd",
-            on_pubsub ? cost_of(Meter::pubsub_stored_bytes, Meter::pubsub_stored_bytes) : undefined);
-    row.add("cost_sqs_month_usd", on_sqs ? cost_of(Meter::sqs_requests, Meter::sqs_fifo_requests) : undefined);
-    row.add("cost_compute_month_usd", cost_of(Meter::app_engine_f_hours, Meter::dollars));
+  /// Keeps the columns' places until the prices are known.
+  void report(const Consumer& /*consumer*/, Row& row) override {
+    for (const CostColumn& column : cost_columns()) row.add(column.name, undefined);
   }
 
   void conclude(RunResult& result) override {
     check_quotas(deployment_, traffic_, result);
     for (std::size_t index = 0; index < deployment_.subscriptions().size(); ++index) {
       const Subscription& subscription = *deployment_.subscriptions()[index];
-      if (!traffic_.is_bounded(index) ||
-          std::isnan(result.rows[subscription.consumers()[0]->id()].figures["cost_month_usd"]))
-        continue;
+      const bool is_priced = contains(cost_columns()[0].brokers, subscription.section().broker());
+      if (!is_priced || !traffic_.is_bounded(index) || std::isnan(traffic_.per_second(index))) continue;
       add_caveat(result.caveats, {"cost", text("Many redeliveries of {} came after publishing ended, and the month's "
                                                "cost leaves some out. A longer run counts them.",
                                                subscription.name())});
@@ -123,8 +155,6 @@ class Cost final : public Part {
   Deployment& deployment_;
   Traffic traffic_;
   std::deque<ComputeMeter> meters_;
-  std::vector<Readings> usages_;  ///< By consumer.
-  Readings prices_;
 };
 
 }  // namespace

@@ -99,8 +99,9 @@ void register_limits(Catalog& catalog) {
       .add("region", Type::text, "", Basis::off,
            R"(Whose quotas apply, such as "us-central1"; "any" has the smallest. If empty, Pub/Sub has no limits.)");
   catalog.add_check(check_limits);
-  catalog.add_part(
-      [](Deployment& deployment) -> std::unique_ptr<Part> { return std::make_unique<Ranges>(deployment.scenario()); });
+  catalog.add_part([](Deployment& deployment) -> std::unique_ptr<Part> {
+    return deployment.slicing().is_first() ? std::make_unique<Ranges>(deployment.scenario()) : nullptr;
+  });
 }
 
 }  // namespace latecomer

@@ -25,21 +25,71 @@ struct Load {
 
 std::string bytes_per_second(double rate) { return describe_quantity(rate, Unit::bytes) + "/s"; }
 
+void warn(RunResult& result, std::string_view quota, const std::string& words) {
+  add_caveat(result.caveats, {text("quota {}", quota), words + " The run was not throttled; the service would be."});
+}
+
+void check_region(std::string_view region, const Load& load, RunResult& result) {
+  static const Node quotas = read_data("quotas");
+  const Node* size = &quotas["sizes"]["small"];
+  for (const Node& each : quotas["sizes"].items) {
+    for (const Node& name : each["regions"].items) size = name.text == region ? &each : size;
+  }
+  const auto where = [&] {
+    return region == "any" ? "a small region (set topic.region to yours)" : text("{}, a {} region", region, size->key);
+  };
+  const auto check_bytes = [&](std::string_view what, double rate, std::string_view quota) {
+    if (!(rate > (*size)[quota].real)) return;
+    warn(result, what,
+         text("{} reaches {}, above Pub/Sub's default quota of {} in {}. Each request counts as 1 kB or more.", what,
+              bytes_per_second(rate), bytes_per_second((*size)[quota].real), where()));
+  };
+  check_bytes("Publishing", load.publish, "publish");
+  check_bytes("Push delivery", load.push, "push");
+  check_bytes("Pull delivery", load.pull, "pull");
+  check_bytes("Streaming pull", load.streaming_pull, "pull");
+  if (load.streams > (*size)["streams"].real) {
+    warn(result, "streams",
+         text("{:.0f} streams are open, above Pub/Sub's default quota of {:.0f} in {}.", load.streams,
+              (*size)["streams"].real, where()));
+  }
+  const Node& exactly_once = quotas["exactly_once_per_minute"];
+  const double allowed = exactly_once[exactly_once.find(region) != nullptr ? region : "elsewhere"].real;
+  if (60 * load.exactly_once > allowed) {
+    warn(result, "exactly once",
+         text("Exactly-once delivery reaches {:.0f} messages a minute, above Pub/Sub's default quota "
+              "of {:.0f} in {}.",
+              60 * load.exactly_once, allowed, where()));
+  }
+}
+
+struct RegionalLoads final : RunTotal {
+  void conclude(RunResult& result) override {
+    for (const auto& [region, load] : regions) check_region(region, load, result);
+  }
+
+  std::map<std::string_view, Load> regions;
+};
+
 class Quotas {
  public:
   Quotas(const Deployment& deployment, const Traffic& traffic, RunResult& result)
-      : deployment_(deployment), traffic_(traffic), result_(result), peak_factor_(peak_factor()) {}
+      : deployment_(deployment),
+        traffic_(traffic),
+        result_(result),
+        peak_factor_(peak_factor()),
+        regions_(deployment.slicing().total<RegionalLoads>().regions) {}
 
   void check() {
     for (const auto& topic : deployment_.topics()) {
-      if (const std::string& region = topic->section().text("region"); !region.empty()) {
+      const std::string& region = topic->section().text("region");
+      if (!region.empty() && deployment_.counts_usage_of(*topic)) {
         regions_[region].publish +=
             static_cast<double>(topic->usage().billed_bytes) * traffic_.per_second(*topic) * peak_factor_;
       }
     }
     if (regions_.empty()) return;
     for (std::size_t index = 0; index < deployment_.subscriptions().size(); ++index) add_subscription(index);
-    for (const auto& [region, load] : regions_) check_region(region, load);
     check_keys();
   }
 
@@ -56,10 +106,6 @@ class Quotas {
     if (!varies) return 1;
     const double mean = traffic_.offered_rate();
     return mean > 0 ? std::max(1.0, peak / mean) : 1;
-  }
-
-  void warn(std::string_view quota, const std::string& words) {
-    add_caveat(result_.caveats, {text("quota {}", quota), words + " The run was not throttled; the service would be."});
   }
 
   void add_subscription(std::size_t index) {
@@ -87,40 +133,9 @@ class Quotas {
     const double carried = static_cast<double>(usage.bytes) / static_cast<double>(usage.messages) *
                            (row["delivered"] + row["duplicates"]) * per_second;
     if (streams > 0 && carried / streams > max_stream_rate) {
-      warn("stream", text("Each stream of {} carries {}, above Pub/Sub's limit of 10 MB/s; add instances.",
-                          subscription.name(), bytes_per_second(carried / streams)));
-    }
-  }
-
-  void check_region(std::string_view region, const Load& load) {
-    static const Node quotas = read_data("quotas");
-    const Node* size = &quotas["sizes"]["small"];
-    for (const Node& each : quotas["sizes"].items) {
-      for (const Node& name : each["regions"].items) size = name.text == region ? &each : size;
-    }
-    const auto where = [&] {
-      return region == "any" ? "a small region (set topic.region to yours)"
-                             : text("{}, a {} region", region, size->key);
-    };
-    const auto check_bytes = [&](std::string_view what, double rate, std::string_view quota) {
-      if (!(rate > (*size)[quota].real)) return;
-      warn(what, text("{} reaches {}, above Pub/Sub's default quota of {} in {}. Each request counts as 1 kB or more.",
-                      what, bytes_per_second(rate), bytes_per_second((*size)[quota].real), where()));
-    };
-    check_bytes("Publishing", load.publish, "publish");
-    check_bytes("Push delivery", load.push, "push");
-    check_bytes("Pull delivery", load.pull, "pull");
-    check_bytes("Streaming pull", load.streaming_pull, "pull");
-    if (load.streams > (*size)["streams"].real) {
-      warn("streams", text("{:.0f} streams are open, above Pub/Sub's default quota of {:.0f} in {}.", load.streams,
-                           (*size)["streams"].real, where()));
-    }
-    const Node& exactly_once = quotas["exactly_once_per_minute"];
-    const double allowed = exactly_once[exactly_once.find(region) != nullptr ? region : "elsewhere"].real;
-    if (60 * load.exactly_once > allowed) {
-      warn("exactly once", text("Exactly-once delivery reaches {:.0f} messages a minute, above Pub/Sub's default quota "
-                                "of {:.0f} in {}.",
-                                60 * load.exactly_once, allowed, where()));
+      warn(result_, "stream",
+           text("Each stream of {} carries {}, above Pub/Sub's limit of 10 MB/s; add instances.", subscription.name(),
+                bytes_per_second(carried / streams)));
     }
   }
 
@@ -135,8 +150,9 @@ class Quotas {
                          section.distribution("size").mean();
       const double hottest = std::min(bytes, own) * keys.largest_share();
       if (hottest <= max_key_rate) continue;
-      warn("key", text("The busiest ordering key of {} carries {}, above Pub/Sub's limit of 1 MB/s; see {}.",
-                       section.name(), bytes_per_second(hottest), section.path("keys")));
+      warn(result_, "key",
+           text("The busiest ordering key of {} carries {}, above Pub/Sub's limit of 1 MB/s; see {}.", section.name(),
+                bytes_per_second(hottest), section.path("keys")));
     }
   }
 
@@ -149,7 +165,7 @@ class Quotas {
   const Traffic& traffic_;
   RunResult& result_;
   double peak_factor_;
-  std::map<std::string_view, Load> regions_;
+  std::map<std::string_view, Load>& regions_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "models/cost/traffic.hpp"
 
 #include "models/subscription/subscription.hpp"
-#include "models/topic/topic.hpp"
 
 namespace latecomer {
 
@@ -22,7 +21,7 @@ void Traffic::finish() {
   double num_sent = 0;
   double num_waiting = 0;
   for (const auto& topic : deployment_.topics()) {
-    if (!is_fed_directly(*topic)) continue;
+    if (!topic->has_publisher()) continue;
     num_waiting += backlogs_[topic.get()];
     num_sent += static_cast<double>(topic->num_published()) - backlogs_[topic.get()];
     if (topic->achieved_rate() > 0) offered_rate_ += topic->achieved_rate();

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/deployment.hpp"
+#include "models/topic/topic.hpp"
 
 namespace latecomer {
 
@@ -20,7 +21,7 @@ class Traffic {
   /// Call when the events are over, before the rest.
   void finish();
   /// Multiplies a topic's total, to give so much a second. Undefined if publishing took no time.
-  double per_second(const Topic& topic) const { return (is_fed_directly(topic) ? 1 : steady_share_) / seconds_; }
+  double per_second(const Topic& topic) const { return (topic.has_publisher() ? 1 : steady_share_) / seconds_; }
   /// Likewise for a total of the subscription at this place in `Deployment::subscriptions`.
   double per_second(std::size_t subscription) const;
   /// Messages a second, from all publishers.
@@ -35,7 +36,6 @@ class Traffic {
   };
 
   void on_publishing_ended();
-  bool is_fed_directly(const Topic& topic) const { return backlogs_.contains(&topic); }
   double counted_share(std::size_t subscription) const;
 
   Deployment& deployment_;

@@ -12,7 +12,7 @@ class Apply final : public Handler {
   std::optional<KeyState> state_of(Id key) override { return states_[key]; }
 
  private:
-  DenseMap<KeyState> states_;
+  KeyMap<KeyState> states_;
 };
 
 }  // namespace

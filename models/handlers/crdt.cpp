@@ -19,7 +19,7 @@ class VersionedRegister final : public Handler {
  private:
   using Register = std::pair<std::int64_t, KeyState>;
 
-  DenseMap<Register> registers_;
+  KeyMap<Register> registers_;
 };
 
 /// For increments and appends: a set of numbered entries, which merges by union and is read in order.

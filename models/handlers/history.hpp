@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "models/handlers/update.hpp"
+#include "sim/base/key_map.hpp"
 
 namespace latecomer {
 
@@ -34,7 +35,7 @@ class History {
  private:
   static constexpr std::uint64_t absent = 0;
 
-  DenseMap<std::vector<std::uint64_t>> payloads_;
+  KeyMap<std::vector<std::uint64_t>> payloads_;
   std::int64_t size_ = 0;
 };
 

@@ -28,7 +28,7 @@ class LastWriteWins final : public Handler {
   };
 
   Time resolution_;
-  DenseMap<Register> registers_;
+  KeyMap<Register> registers_;
 };
 
 }  // namespace

@@ -54,7 +54,7 @@ class EventReplay final : public Handler {
  private:
   std::int64_t snapshot_every_;
   History history_;
-  DenseMap<NumberCounter> numbers_;
+  KeyMap<NumberCounter> numbers_;
 };
 
 }  // namespace

@@ -59,7 +59,7 @@ class Resequencer : public Handler {
   Id capacity_;
   Time timeout_;
   bool rejects_old_;
-  DenseMap<Lane> lanes_;
+  KeyMap<Lane> lanes_;
   Buffer buffer_;
 
  private:
@@ -145,7 +145,7 @@ class CamelResequencer final : public Resequencer {
   }
 
   Time interval_;
-  DenseMap<Time> next_attempts_;
+  KeyMap<Time> next_attempts_;
   std::unordered_map<Id, Ring<Update>> blocked_;  ///< They wait with their senders.
 };
 

@@ -52,12 +52,11 @@ void Score::replayed(Id key, std::int64_t num_steps, Time now) {
 void Score::report(const std::function<std::optional<KeyState>(Id key)>& state_of, Row& row) const {
   std::int64_t num_keys = 0;
   std::int64_t num_wrong = 0;
-  for (Id key = 0; key < keys_.values().size(); ++key) {
-    const std::optional<KeyState>& expected = keys_.values()[key].expected;
-    if (!expected) continue;
+  keys_.for_each([&](Id id, const Key& key) {
+    if (!key.expected) return;
     ++num_keys;
-    num_wrong += state_of(key) != expected ? 1 : 0;
-  }
+    num_wrong += state_of(id) != key.expected ? 1 : 0;
+  });
   row.add("wrong_states", num_wrong);
   row.add("wrong_states_pct", percent(num_wrong, num_keys));
   row.add("handler_failures", num_failures_);

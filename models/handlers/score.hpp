@@ -54,7 +54,7 @@ class Score {
   Effect effect_;
   Time step_time_;
   Timing timing_;
-  DenseMap<Key> keys_;
+  KeyMap<Key> keys_;
   std::int64_t num_finished_ = 0;  ///< Distinct messages, as is the next.
   std::int64_t num_applied_ = 0;
   std::int64_t num_spare_copies_ = 0;

@@ -39,7 +39,7 @@ class Labels {
   };
 
   std::unordered_map<std::int64_t, std::shared_ptr<Page>> pages_;
-  DenseMap<std::int64_t> num_of_key_;
+  KeyMap<std::int64_t> num_of_key_;
 };
 
 struct Attempt {

@@ -23,7 +23,7 @@ class StateMachine final : public Handler {
     std::optional<KeyState> state = 0;
   };
 
-  DenseMap<Process> processes_;
+  KeyMap<Process> processes_;
 };
 
 }  // namespace

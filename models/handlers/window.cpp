@@ -86,7 +86,7 @@ class Windows final : public Handler {
   Panes open_;
   Panes fired_;
   std::int64_t num_held_ = 0;
-  DenseMap<KeyState> states_;
+  KeyMap<KeyState> states_;
 };
 
 }  // namespace

@@ -75,7 +75,7 @@ class Workflows final : public Handler {
   std::int64_t continue_at_;
   Id cache_size_;
   Time cache_timeout_;
-  DenseMap<Workflow> workflows_;
+  KeyMap<Workflow> workflows_;
   std::map<Step, Update> early_;  ///< Results that the workflow has not yet asked for.
   std::list<Id> cache_;           ///< Keys, the least recently used first.
   std::int64_t num_events_ = 0;

@@ -121,18 +121,18 @@ class Diagnosis final : public Part {
     }
     for (const auto& consumer : deployment_.consumers())
       diagnose(*consumer, result.rows[consumer->id()].figures, result.caveats);
-    note_idle_settings(result.caveats);
+    if (deployment_.slicing().is_first()) note_idle_settings(result.caveats);
   }
 
  private:
   void diagnose(const Consumer& consumer, const Row& row, std::vector<Caveat>& caveats) const {
     const Ledger& ledger = consumer.subscription().ledger();
     if (ledger.backlog_was_growing()) {
-      add_caveat(
-          caveats,
-          {"growing", text("The backlog{} was still growing when publishing ended, so latency and "
-                           "reordering depend on the length of the run.",
-                           deployment_.subscriptions().size() > 1 ? " of " + consumer.subscription().name() : "")});
+      add_caveat(caveats,
+                 {"growing",
+                  text("The backlog{} was still growing when publishing ended, so latency and "
+                       "reordering depend on the length of the run.",
+                       deployment_.slicing().num_subscriptions() > 1 ? " of " + consumer.subscription().name() : "")});
     }
     if (const std::int64_t count = ledger.order().count(); count > 0 && count < 10'000) {
       add_caveat(caveats,
@@ -151,7 +151,7 @@ class Diagnosis final : public Part {
     add_caveat(caveats,
                {text("duplicates {}", info_of(main).name),
                 text("Most duplicates{} come from {}.",
-                     deployment_.consumers().size() > 1 ? " at " + consumer.name() : "", advice(main, consumer))});
+                     deployment_.slicing().num_rows() > 1 ? " at " + consumer.name() : "", advice(main, consumer))});
   }
 
   void note_idle_settings(std::vector<Caveat>& caveats) const {

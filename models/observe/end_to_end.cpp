@@ -22,6 +22,7 @@ class EndToEnd final : public Observer {
       order_.add({lineage.origin_sequence, lineage.origin_sent, sighting.message.key, 0});
     }
   }
+  std::optional<Stage> only_stage() const override { return Stage::start; }
   void finish() {}
   void report(Row& row) const {
     row.add("end_to_end_duplicates", duplicates_);

@@ -21,6 +21,7 @@ class RacyTally final : public Observer {
     requests_.push_back({later(run_.now(), round_trip_.delay() / 2), Step::swap_max, sighting.message.sequence + 1});
     settle_last();
   }
+  std::optional<Stage> only_stage() const override { return stage_; }
   void finish() { advance_to(never); }
   void report(Row& /*row*/) const {}
 

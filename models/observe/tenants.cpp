@@ -22,6 +22,7 @@ class SmallTenants final : public Part, public Observer {
       return;
     latencies_[first_consumers_[run_.deliveries[sighting.delivery].consumer]].add(run_.now() - message.sent);
   }
+  std::optional<Stage> only_stage() const override { return Stage::start; }
   void report(const Consumer& consumer, Row& row) override {
     const LatencyMetrics& latency = latencies_[first_consumers_[consumer.id()]];
     row.add("small_tenant_latency_p50_ms", latency.quantile_ms(0.5));

@@ -58,7 +58,7 @@ class Timeline final : public Part {
   explicit Timeline(Deployment& deployment)
       : run_(deployment.run()),
         consumers_(deployment.consumers()),
-        max_readings_(2 * std::clamp<std::size_t>(250'000 / consumers_.size(), 4, 250)),
+        max_readings_(2 * std::clamp<std::size_t>(250'000 / deployment.slicing().num_rows(), 4, 250)),
         oldest_(consumers_.size()),
         readings_(consumers_.size()) {
     for (const auto& subscription : deployment.subscriptions())

@@ -1,19 +1,28 @@
 #include "models/consumer/consumer.hpp"
 #include "models/deployment.hpp"
+#include "models/observe/trace_limit.hpp"
 #include "models/scenario/catalog.hpp"
 #include "sim/base/error.hpp"
 
 namespace latecomer {
 namespace {
 
-/// One row for each run of a handler, in the order they start. Times are seconds from the start of the run.
-/// With the further detail "brief trace" it has only the first consumer, and the columns that a real log might.
+struct TraceLength final : RunTotal {
+  std::size_t num_rows = 0;
+};
+
+/// One row for each run of a handler, in the order they start within a slice. Times are seconds from the start of the
+/// run. With the further detail "brief trace" it has only the first consumer, and the columns that a real log might.
 class Trace final : public Part, public Observer {
  public:
-  explicit Trace(Deployment& deployment) : run_(deployment.run()), consumers_(deployment.consumers()) {
+  explicit Trace(Deployment& deployment)
+      : run_(deployment.run()),
+        consumers_(deployment.consumers()),
+        slicing_(deployment.slicing()),
+        num_rows_(slicing_.total<TraceLength>().num_rows) {
     run_.keeps_lineage = true;
     if (const Section& settings = deployment.scenario().run(); settings.is_written("messages"))
-      entries_.reserve(std::min<std::size_t>(settings.count("messages"), max_rows / 20) * 9 / 8);
+      entries_.reserve(std::min<std::size_t>(settings.count("messages"), max_trace_rows / 20) * 9 / 8);
     for (const auto& subscription : deployment.subscriptions()) subscription->ledger().watch(*this);
   }
 
@@ -29,7 +38,8 @@ class Trace final : public Part, public Observer {
   void conclude(RunResult& result) override {
     Table& table = result.details["trace"];
     const bool is_brief = run_.wants("brief trace");
-    if (is_brief) std::erase_if(entries_, [](const Entry& entry) { return entry.consumer != 0; });
+    if (is_brief)
+      std::erase_if(entries_, [&](const Entry& entry) { return slicing_.consumers()[entry.consumer].row != 0; });
     const auto add_numbers = [&](const char* name, auto read) {
       if (is_brief && !contains({"sequence", "key", "sent", "published", "received", "finished"}, name)) return;
       Column column{name, false, {}, {}};
@@ -63,8 +73,6 @@ class Trace final : public Part, public Observer {
   }
 
  private:
-  static constexpr std::size_t max_rows = 20'000'000;
-
   struct Entry {
     std::int64_t sequence;
     Time sent, published, arrived, started, finished;
@@ -76,7 +84,7 @@ class Trace final : public Part, public Observer {
   };
 
   void add(const Sighting& sighting) {
-    if (entries_.size() == max_rows) refuse("a trace holds at most 20 million rows; shorten the run");
+    if (num_rows_++ == max_trace_rows) refuse("a trace holds at most 20 million rows; shorten the run");
     const Delivery& delivery = run_.deliveries[sighting.delivery];
     const Message& message = sighting.message;
     open_entries_[sighting.delivery] = entries_.size();
@@ -88,6 +96,8 @@ class Trace final : public Part, public Observer {
 
   Run& run_;
   const std::vector<std::unique_ptr<Consumer>>& consumers_;
+  Slicing& slicing_;
+  std::size_t& num_rows_;
   std::vector<Entry> entries_;
   DenseMap<std::size_t> open_entries_;  ///< By delivery.
 };

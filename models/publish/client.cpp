@@ -58,7 +58,6 @@ PublishClient::PublishClient(Run& run, const Section& settings, const Section& o
 
 std::unique_ptr<PublishClient> PublishClient::for_republishing(Run& run, const Section& own, Stream streams,
                                                                Topic& topic) {
-  run.is_chained = run.keeps_lineage = true;
   const Section& settings = run.scenario().sections(Kind::publisher)[0];
   return std::unique_ptr<PublishClient>(new PublishClient(run, settings, own, streams, topic, 1));
 }
@@ -152,6 +151,7 @@ Time PublishClient::retry_after(Batch& batch, Time failed) {
 /// which it is stored in `store_times_`, and returns when the client is done with it.
 Time PublishClient::attempt_until_confirmed(Batch& batch, Channel& channel, Time start) {
   store_times_.clear();
+  Time timeout = rules_.timeout;
   while (true) {
     Time arrival = arrival_at_topic(batch, start);
     if (batch.retries == 0) {
@@ -168,10 +168,11 @@ Time PublishClient::attempt_until_confirmed(Batch& batch, Channel& channel, Time
       failed = reply_is_lost_();
     }
     const Time reply = reply_at_client(batch, arrival);
-    const Time deadline = later(start, rules_.timeout);
+    const Time deadline = later(start, timeout);
     if (!failed && reply <= deadline) return reply;
 
     batch.is_retried = true;
+    timeout = std::max(timeout, std::min(minute, to_time(static_cast<double>(timeout) * rules_.timeout_factor)));
     start = retry_after(batch, std::min(reply, deadline));
     if (start == never) return std::min(reply, deadline);
   }

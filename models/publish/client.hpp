@@ -15,6 +15,7 @@ struct PublishRules {
   std::int64_t batch_bytes = never;
   Time batch_delay = 0;
   Time timeout = never;
+  double timeout_factor = 1;  ///< Each retry's timeout is this much longer, up to a minute.
   Time retry_delay = 0;
   Time retry_max_delay = 0;
   double retry_factor = 1;

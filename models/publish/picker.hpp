@@ -18,6 +18,7 @@ class Picker {
   double largest_share() const { return cumulative_shares_.empty() ? 1.0 / count_ : cumulative_shares_[0]; }
 
   Id operator()() {
+    if (count_ == 1) return 0;
     if (in_turn_) return last_ = last_ + 1 == count_ ? 0 : last_ + 1;
     if (cumulative_shares_.empty()) return stream_.below(count_);
     const auto chosen = std::upper_bound(cumulative_shares_.begin(), cumulative_shares_.end(), stream_.uniform());

@@ -17,6 +17,8 @@ class Dispatcher {
 
   /// Sends what the rule allows. The subscription calls it after any change, if the store has messages ready.
   virtual void dispatch() = 0;
+  /// A message has come to an empty queue. Sends it at once and returns true, if `dispatch` would.
+  virtual bool forward(Id /*message*/) { return false; }
   /// By a reply, or by expiry.
   virtual void lease_ended(Delivery& delivery, bool acked) = 0;
   /// A reply arrived after the lease had ended.

@@ -20,6 +20,17 @@ void register_ledger(Catalog& catalog) {
 Ledger::Ledger(Run& run) : run_(run), warm_up_(run.scenario().run().time("warm_up")) {
   const std::string& stage = run.scenario().run().text("observe_at");
   observed_stage_ = stage == "start" ? Stage::start : stage == "arrival" ? Stage::arrival : Stage::finish;
+  watched_ = static_cast<std::uint8_t>(observed_stage_);
+}
+
+void Ledger::watch(Observer& observer) {
+  observers_.push_back(&observer);
+  const std::optional<Stage> stage = observer.only_stage();
+  watched_ |= stage ? static_cast<std::uint8_t>(*stage) : 0xFF;
+}
+
+void Ledger::show(const Sighting& sighting) {
+  for (Observer* observer : observers_) observer->observe(sighting);
 }
 
 bool Ledger::reach_with_twins(const Message& message, Stage stage) {
@@ -31,7 +42,7 @@ bool Ledger::reach_with_twins(const Message& message, Stage stage) {
 void Ledger::pass(Id delivery, Message& message, Stage stage, bool failed) {
   const bool is_first = !failed && reach(message, stage);
   if (observed_stage_ == stage && !failed) measure_order(message, is_first);
-  for (Observer* observer : observers_) observer->observe({delivery, message, stage, is_first, failed, Cause::first});
+  show({delivery, message, stage, is_first, failed, Cause::first});
 }
 
 Cause Ledger::count_duplicate(Id delivery, const Message& message, bool copy_has_started) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -32,6 +33,8 @@ class Observer {
   virtual void settled(const Message& /*message*/, Outcome /*outcome*/) {}
   /// No copy of this number can reach any stage again, whether or not one ever did. Called once for each number.
   virtual void retired(std::int64_t /*sequence*/) {}
+  /// One that needs only the sightings of one stage says which, and spares the run the other calls.
+  virtual std::optional<Stage> only_stage() const { return std::nullopt; }
 };
 
 /// What became of a subscription's messages, and in what order: the result's columns.
@@ -39,13 +42,13 @@ class Ledger {
  public:
   explicit Ledger(Run& run);
 
-  void watch(Observer& observer) { observers_.push_back(&observer); }
+  void watch(Observer& observer);
   Stage observed_stage() const { return observed_stage_; }
   /// Whether a message counts towards order and latency.
   bool is_measured(const Message& message) const { return message.sent >= warm_up_; }
 
   void enter(const Message& message) {
-    if (message.has(Mark::retried) || !observers_.empty()) [[unlikely]]
+    if (is_followed(message)) [[unlikely]]
       enter_rarely(message);
     backlog_max_ = std::max(backlog_max_, ++backlog_);
     backlog_at_last_entry_ = backlog_;
@@ -58,13 +61,13 @@ class Ledger {
       stored_byte_seconds_ += to_seconds(overdue) * static_cast<double>(message.size + billed_overhead);
     }
     if (outcome == Outcome::acked) last_ack_ = run_.now();
-    if (message.has(Mark::retried) || !observers_.empty()) [[unlikely]]
+    if (is_followed(message)) [[unlikely]]
       return settle_rarely(message, outcome);
     ++outcomes_[static_cast<std::size_t>(outcome)];
   }
   /// The copy's last hold has gone.
   void release(const Message& message) {
-    if (message.has(Mark::retried) || !observers_.empty()) [[unlikely]]
+    if (is_followed(message)) [[unlikely]]
       release_rarely(message);
   }
   void close_twins(const Message& message);
@@ -78,7 +81,7 @@ class Ledger {
   }
 
   void arrived(Id delivery, Message& message) {
-    if (observed_stage_ == Stage::arrival || !observers_.empty()) [[unlikely]]
+    if (is_watched(Stage::arrival)) [[unlikely]]
       pass(delivery, message, Stage::arrival, false);
   }
   void started(Id delivery, Message& message) {
@@ -93,11 +96,12 @@ class Ledger {
       cause = count_duplicate(delivery, message, copy_has_started);
     }
     if (observed_stage_ == Stage::start) measure_order(message, is_first);
-    for (Observer* observer : observers_) observer->observe({delivery, message, Stage::start, is_first, false, cause});
+    if (!observers_.empty()) [[unlikely]]
+      show({delivery, message, Stage::start, is_first, false, cause});
   }
   void finished(Id delivery, Message& message, bool failed) {
     --message.running;
-    if (observed_stage_ == Stage::finish || !observers_.empty()) [[unlikely]]
+    if (is_watched(Stage::finish)) [[unlikely]]
       pass(delivery, message, Stage::finish, failed);
   }
 
@@ -137,6 +141,11 @@ class Ledger {
     std::int64_t backlog;
   };
 
+  bool is_watched(Stage stage) const { return (watched_ & static_cast<int>(stage)) != 0; }
+  /// Whether anything beyond the counts must know of it.
+  bool is_followed(const Message& message) const {
+    return ((static_cast<int>(message.marks) | watched_) & static_cast<int>(Mark::retried)) != 0;
+  }
   /// Returns whether it is the first copy to do so.
   bool reach(Message& message, Stage stage) {
     const bool is_new = !message.has(stage);
@@ -151,6 +160,7 @@ class Ledger {
   }
 
   bool reach_with_twins(const Message& message, Stage stage);
+  void show(const Sighting& sighting);
   void pass(Id delivery, Message& message, Stage stage, bool failed);
   Cause count_duplicate(Id delivery, const Message& message, bool copy_has_started);
   void enter_rarely(const Message& message);
@@ -162,6 +172,7 @@ class Ledger {
   Run& run_;
   std::vector<Observer*> observers_;
   Stage observed_stage_;
+  std::uint8_t watched_;  ///< Bits of `Stage`, and `Mark::retried` if every message is followed as retried ones are.
   bool feeds_tally_ = true;
   Time warm_up_;
   std::int64_t backlog_ = 0;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "models/subscription/store.hpp"
+#include "sim/base/key_map.hpp"
 
 namespace latecomer {
 
@@ -51,7 +52,7 @@ class OrderingGate final : public Store {
   std::unique_ptr<Store> queue_;
   bool acks_wait_;
   Id room_;  ///< For more messages in lanes.
-  DenseMap<Lane> lanes_;
+  KeyMap<Lane> lanes_;
   Ring<Id> unseen_;
 };
 

@@ -70,22 +70,22 @@ class PushDispatcher final : public Dispatcher {
   }
 
   void dispatch() override {
-    // Without backoff, retries to a dead endpoint would spin, so it waits.
-    if (!backs_off_ && consumer_.is_down()) [[unlikely]]
-      return;
-    while (outstanding_ < allowed_) {
+    while (may_send()) {
       const Id message = subscription_.take();
       if (message == no_id) return;
-      ++outstanding_;
-      subscription_.ledger().count_response(1, run_.messages[message].size);
-      const Id delivery = subscription_.lease(message, consumer_.id(), no_id, subscription_.rules().ack_deadline);
-      consumer_.expect(delivery, later(run_.now(), subscription_.latency()));
+      send(message);
     }
+  }
+
+  bool forward(Id message) override {
+    if (!may_send()) return false;
+    send(message);
+    return true;
   }
 
   void lease_ended(Delivery& delivery, bool acked) override {
     --outstanding_;
-    if (is_fixed_ && acked && window_ == max_window_) [[likely]]
+    if (is_steady_ && acked) [[likely]]
       return;
     if (linear_above_ != unlimited) {
       unhealthy_share_.add(acked ? 0 : 1);
@@ -107,11 +107,24 @@ class PushDispatcher final : public Dispatcher {
   void orphaned(Id delivery) override { subscription_.fail(delivery, Cause::crash); }
 
  private:
-  void update_allowance() { allowed_ = is_paused_ ? 0 : static_cast<std::int64_t>(std::min(window_, 1e18)); }
+  /// Without backoff, retries to a dead endpoint would spin, so it waits.
+  bool may_send() const { return outstanding_ < allowed_ && (!consumer_.is_down() || backs_off_); }
+
+  [[gnu::always_inline]] void send(Id message) {
+    ++outstanding_;
+    subscription_.ledger().count_response(1, run_.messages[message].size);
+    const Id delivery = subscription_.lease(message, consumer_.id(), no_id, subscription_.rules().ack_deadline);
+    consumer_.expect(delivery, later(run_.now(), subscription_.latency()));
+  }
+
+  void update_allowance() {
+    allowed_ = is_paused_ ? 0 : static_cast<std::int64_t>(std::min(window_, 1e18));
+    is_steady_ = !backs_off_ && linear_above_ == unlimited && window_ == max_window_;
+  }
 
   bool is_healthy() const { return unhealthy_share_.value() < 0.01 && round_trip_.value() < second; }
 
-  void back_off() {
+  [[gnu::noinline]] void back_off() {
     if (window_ != unlimited) window_ = std::max(1.0, window_ * decrease_);
     if (!backs_off_) return;
     paused_until_ = std::max(paused_until_, later(run_.now(), backoff_pause(failed_share_.value())));
@@ -136,7 +149,7 @@ class PushDispatcher final : public Dispatcher {
   double linear_above_;
   double decrease_;
   bool backs_off_;
-  bool is_fixed_ = !backs_off_ && linear_above_ == unlimited;  ///< Acks change nothing once the window is at its cap.
+  bool is_steady_ = false;  ///< Whether an ack changes nothing.
   bool is_paused_ = false;
   Time paused_until_ = 0;
   RecentMean failed_share_;

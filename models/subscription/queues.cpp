@@ -96,7 +96,9 @@ class TenantsInTurn {
 template <class Order>
 class Queue final : public Store {
  public:
-  Queue(Subscription& subscription, Requeue requeue) : Store(subscription), order_(subscription), requeue_(requeue) {}
+  Queue(Subscription& subscription, Requeue requeue) : Store(subscription), order_(subscription), requeue_(requeue) {
+    is_plain_queue_ = true;
+  }
 
   void add(Id message) override {
     ++num_ready_;
@@ -104,11 +106,7 @@ class Queue final : public Store {
   }
   Id take() override {
     --num_ready_;
-    if (returned_.empty()) [[likely]]
-      return order_.pop();
-    const Id message = returned_.top().second;
-    returned_.pop();
-    return message;
+    return returned_.empty() ? order_.pop() : take_returned();
   }
   void put_back(Id id) override {
     const Message& message = subscription_.run().messages[id];
@@ -121,6 +119,12 @@ class Queue final : public Store {
 
  private:
   using Ranked = std::pair<std::int64_t, Id>;
+
+  [[gnu::noinline]] Id take_returned() {
+    const Id message = returned_.top().second;
+    returned_.pop();
+    return message;
+  }
 
   Order order_;
   std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> returned_;

@@ -22,6 +22,9 @@ class Store {
   bool has_ready() const { return num_ready_ != 0; }
   std::size_t num_ready() const { return num_ready_; }
 
+  /// Whether a message that was added now would be the next taken, and leave nothing changed.
+  bool is_empty_queue() const { return num_ready_ == 0 && is_plain_queue_; }
+
   virtual void add(Id message) = 0;
   virtual Id take() = 0;
   /// The message that may go out behind this one, to be handled in turn; `no_id` if there is none.
@@ -38,6 +41,7 @@ class Store {
  protected:
   Subscription& subscription_;
   std::size_t num_ready_ = 0;
+  bool is_plain_queue_ = false;
 };
 
 /// Where a message waits when it comes back.
@@ -51,10 +55,5 @@ enum class Requeue : std::uint8_t {
 /// The queue that the settings `drain`, `requeue` and `fair_dispatch` describe.
 std::unique_ptr<Store> make_queue(Subscription& subscription);
 std::unique_ptr<Store> make_queue(Subscription& subscription, Requeue requeue);
-
-/// Lets each lane of `queue` out in order, one run of messages at a time. If acks wait, each counts only once all
-/// before it in the lane are settled, so a failure brings back the rest of the run.
-std::unique_ptr<Store> make_ordering_gate(Subscription& subscription, std::unique_ptr<Store> queue,
-                                          bool acks_wait = true);
 
 }  // namespace latecomer

@@ -22,7 +22,7 @@ Subscription::Subscription(Run& run, const Section& section, std::string name, T
                          run.streams(name).branch("duplicates")),
       leases_(run.scheduler, [this](Id delivery) { on_expired(delivery); }),
       ledger_(run),
-      transit_(run, topic.section(), Draws(section, run.streams(name))),
+      transit_(run, topic.section(), topic.fan_out(), Draws(section, run.streams(name))),
       is_filtered_(1 - section.number("filter_share"), run.streams(name).branch("filter")),
       created_(section.time("created_at")),
       oldest_visible_(created_ - topic.section().time("retention")),
@@ -43,7 +43,6 @@ Subscription::~Subscription() = default;
 void Subscription::compose(std::unique_ptr<Store> store, std::unique_ptr<Dispatcher> dispatcher) {
   store_ = std::move(store);
   dispatcher_ = std::move(dispatcher);
-  transit_.set_fan_out(topic_.subscriptions().size());
   run_.extend_drain_to(rules_.retention);
 }
 
@@ -55,13 +54,17 @@ inline Id Subscription::admit(const Draft& draft, Time stored) {
   if (run_.keeps_lineage) run_.lineages[id] = draft.lineage;
   run_.open_work();
   ledger_.enter(message);
-  if (!is_selective_ || (stored >= oldest_visible_ && !filters_out(message))) [[likely]]
-    return id;
+  return is_selective_ && turns_away(id, stored) ? no_id : id;
+}
+
+bool Subscription::turns_away(Id id, Time stored) {
+  const Message& message = run_.messages[id];
+  if (stored >= oldest_visible_ && !filters_out(message)) return false;
   // A message that a filter removes is still billed as delivered.
   if (stored >= oldest_visible_) ledger_.count_filtered(message.size);
   settle(id, stored < oldest_visible_ ? Outcome::lost_unsubscribed : Outcome::filtered);
   release(id);
-  return no_id;
+  return true;
 }
 
 void Subscription::offer(const Draft& draft, Time stored) {
@@ -84,6 +87,7 @@ void Subscription::preload(const Draft& draft) {
 }
 
 void Subscription::on_enqueued(Id message) {
+  if (store_->is_empty_queue() && is_live(run_.messages[message]) && dispatcher_->forward(message)) return;
   store_->add(message);
   wake();
 }
@@ -173,7 +177,8 @@ void Subscription::dead_letter(Id message) {
 }
 
 Time Subscription::backoff(Id failures) const {
-  const auto growth = static_cast<double>(std::uint64_t{1} << std::min<Id>(failures - 1, 62));
+  const std::uint64_t doubled = std::uint64_t{1} << std::min<Id>(failures - 1, 62);
+  const auto growth = static_cast<double>(rules_.backoff_doubles ? doubled : failures);
   return std::min(rules_.max_backoff, to_time(static_cast<double>(rules_.min_backoff) * growth));
 }
 

@@ -18,9 +18,10 @@ class PublishClient;
 struct SubscriptionRules {
   Time ack_deadline = never;
   Time retention = never;
-  Time min_backoff = 0;  ///< Before a failed message's first redelivery; it doubles with each failure.
+  Time min_backoff = 0;  ///< Before a failed message's first redelivery.
   Time max_backoff = 0;
   Id max_attempts = no_id;
+  bool backoff_doubles = true;  ///< Otherwise it grows by `min_backoff` with each failure.
   bool late_acks_count = false;
   bool forgets_acks = true;       ///< Whether `duplicate_probability` applies.
   bool keeps_lane_order = false;  ///< Messages of one lane reach the store in the order in which the topic stored them.
@@ -61,8 +62,7 @@ class Subscription {
   Id take() {
     while (store_->has_ready()) {
       const Id id = store_->take();
-      const Message& message = run_.messages[id];
-      if (!message.has(Mark::settled) && run_.now() - message.sent <= rules_.retention) [[likely]]
+      if (is_live(run_.messages[id])) [[likely]]
         return id;
       discard_expired(id);
     }
@@ -71,8 +71,9 @@ class Subscription {
   /// Makes a delivery, which takes over the hold on the message. Pass it to `Consumer::expect`.
   Id lease(Id message, Id consumer, Id instance, Time duration) {
     const Id id = deliver(message, consumer, instance);
-    run_.deliveries[id].lease = leases_.set(later(run_.now(), duration), id);
-    run_.deliveries[id].holds = 2;
+    Delivery& delivery = run_.deliveries[id];
+    delivery.holds = 2;
+    delivery.lease = leases_.set(later(run_.now(), duration), id);
     return id;
   }
   /// The same with no lease, for a dispatcher that settles messages itself.
@@ -150,16 +151,20 @@ class Subscription {
   void expire_backlog();
 
  private:
+  bool is_live(const Message& message) const {
+    return !message.has(Mark::settled) && run_.now() - message.sent <= rules_.retention;
+  }
+  [[gnu::noinline]] bool turns_away(Id message, Time stored);
   Id admit(const Draft& draft, Time stored);
   void on_enqueued(Id message);
   void on_replied(Id delivery);
   void on_expired(Id delivery);
   void end_lease(Id delivery);
   void on_backed_off(Id message);
-  void retry(Id message, Cause cause);
-  void redeliver_after(Id message, Time delay);
+  [[gnu::noinline]] void retry(Id message, Cause cause);
+  [[gnu::noinline]] void redeliver_after(Id message, Time delay);
   bool forgets_ack();
-  void discard_expired(Id message);
+  [[gnu::noinline]] void discard_expired(Id message);
 
   Run& run_;
   std::unique_ptr<Store> store_;
@@ -181,7 +186,7 @@ class Subscription {
   Time created_;
   Time oldest_visible_;
   Sampler duplicate_delay_;
-  DenseMap<Time> lane_arrivals_;
+  KeyMap<Time> lane_arrivals_;
   Action backed_off_;
   std::vector<Consumer*> consumers_;
   std::unique_ptr<PublishClient> dead_letter_client_;

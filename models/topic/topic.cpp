@@ -11,7 +11,8 @@ void register_topic(Catalog& catalog) {
            "The service. Changing it brings in that service's preset, except in `ideal`.");
 }
 
-Topic::Topic(Run& run, const Section& section) : run_(run), forwarders_(Draws(run, section)), section_(section) {}
+Topic::Topic(Run& run, const Section& section, Id fan_out)
+    : run_(run), forwarders_(Draws(run, section)), fan_out_(fan_out), section_(section) {}
 
 void Topic::store(Draft& draft, Time time) {
   draft.lineage.published = time;

@@ -20,12 +20,15 @@ class Topic {
     std::int64_t billed_bytes = 0;  ///< With each request raised to the minimum.
   };
 
-  Topic(Run& run, const Section& section);
+  Topic(Run& run, const Section& section, Id fan_out);
 
   const Section& section() const { return section_; }
   Forwarders& forwarders() { return forwarders_; }
   void attach(Subscription& subscription) { subscriptions_.push_back(&subscription); }
+  /// Those of this slice of the run.
   const std::vector<Subscription*>& subscriptions() const { return subscriptions_; }
+  /// How many it has in all.
+  Id fan_out() const { return fan_out_; }
   /// `watcher` sees each message once, in the order published, whether or not it is ever stored.
   void watch(std::function<void(const Message&)> watcher) { watchers_.push_back(std::move(watcher)); }
 
@@ -58,6 +61,7 @@ class Topic {
   const Usage& usage() const { return usage_; }
   /// Marks that publishers, not only consumers, publish here.
   void note_publisher() { has_publisher_ = true; }
+  bool has_publisher() const { return has_publisher_; }
   double achieved_rate() const;
   /// For a write quota that all publishers share: the time up to which this lane's allowance is spent.
   Time& quota_spent_until(Id lane) { return quotas_spent_until_[lane]; }
@@ -75,6 +79,7 @@ class Topic {
   Forwarders forwarders_;
   DenseMap<Time> quotas_spent_until_;
   bool has_publisher_ = false;
+  Id fan_out_;
   const Section& section_;
 };
 

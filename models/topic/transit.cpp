@@ -51,23 +51,21 @@ Time SharedDelay::after(Time time) {
   return later(time, current_ + static_cast<Time>(progress * static_cast<double>(next_ - current_)));
 }
 
-Transit::Transit(Run& run, const Section& topic, const Draws& subscription)
+Transit::Transit(Run& run, const Section& topic, Id fan_out, const Draws& subscription)
     : latency_(topic.distribution("latency"), subscription.stream("topic.latency")),
+      fan_out_delay_(topic.time("latency_per_subscription") * (fan_out - 1)),
       nanoseconds_per_byte_(topic.number("latency_per_kb") * 1e6),
       is_slow_(topic.number("slow.probability"), subscription.stream("topic.slow.probability")),
       slow_delay_(topic.distribution("slow.delay"), subscription.stream("topic.slow.delay")),
       shared_(Draws(run, topic)),
-      forwarders_(subscription),
-      topic_(topic) {}
-
-void Transit::set_fan_out(std::size_t num_subscriptions) {
-  fan_out_delay_ = topic_.time("latency_per_subscription") * static_cast<Time>(num_subscriptions - 1);
+      forwarders_(subscription) {
   is_plain_ = fan_out_delay_ == 0 && nanoseconds_per_byte_ == 0 && !is_slow_.possible() && !shared_.adds_delay() &&
               !forwarders_.adds_delay();
 }
 
 Time Transit::with_further_delays(Time time, const Message& message) {
-  time = later(time, later(fan_out_delay_, to_time(nanoseconds_per_byte_ * message.size)));
+  time = later(time, fan_out_delay_);
+  if (nanoseconds_per_byte_ > 0) time = later(time, to_time(nanoseconds_per_byte_ * message.size));
   if (is_slow_()) time = later(time, slow_delay_.delay());
   if (forwarders_.adds_delay()) time = forwarders_.pass(time, 1);
   return shared_.adds_delay() ? shared_.after(time) : time;

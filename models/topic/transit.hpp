@@ -24,15 +24,13 @@ class SharedDelay {
 /// The way from a topic to one of its subscriptions.
 class Transit {
  public:
-  Transit(Run& run, const Section& topic, const Draws& subscription);
+  Transit(Run& run, const Section& topic, Id fan_out, const Draws& subscription);
 
   /// When a message stored at `stored` can be delivered.
   Time arrival(Time stored, const Message& message) {
     const Time time = later(stored, latency_.delay());
     return is_plain_ ? time : with_further_delays(time, message);
   }
-  /// Sets the delay that grows with the number of subscriptions.
-  void set_fan_out(std::size_t num_subscriptions);
   Forwarders& forwarders() { return forwarders_; }
 
  private:
@@ -40,13 +38,12 @@ class Transit {
 
   Sampler latency_;
   bool is_plain_ = true;
-  Time fan_out_delay_ = 0;
+  Time fan_out_delay_;
   double nanoseconds_per_byte_;
   Chance is_slow_;
   Sampler slow_delay_;
   SharedDelay shared_;
   Forwarders forwarders_;
-  const Section& topic_;
 };
 
 }  // namespace latecomer

@@ -24,6 +24,12 @@ double Row::operator[](std::string_view name) const {
   return undefined;
 }
 
+void Row::set(std::string_view name, double value) {
+  for (Cell& cell : cells_) {
+    if (cell.name == name) cell.value = value;
+  }
+}
+
 double percent(std::int64_t part, std::int64_t whole) {
   return whole == 0 ? undefined : 100.0 * static_cast<double>(part) / static_cast<double>(whole);
 }

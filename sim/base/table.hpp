@@ -20,6 +20,8 @@ class Row {
   Row() { cells_.reserve(64); }
   void add(std::string_view name, double value) { cells_.push_back({name, value}); }
   void add(std::string_view name, std::int64_t count) { add(name, static_cast<double>(count)); }
+  /// Changes a figure that the row has.
+  void set(std::string_view name, double value);
   /// NaN if the row has no such figure.
   double operator[](std::string_view name) const;
   const std::vector<Cell>& cells() const { return cells_; }

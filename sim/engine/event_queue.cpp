@@ -1,29 +1,18 @@
 #include "sim/engine/event_queue.hpp"
 
-#include <bit>
-
 namespace latecomer {
 namespace {
 
-constexpr std::uint64_t epoch_cost = 8;  // in steps along a list
-constexpr std::size_t max_idle_capacity = 8192;
+constexpr std::uint64_t epoch_cost = 4;  // in steps along a list
 constexpr int max_shift = 48;
 // No epoch that begins by then reaches `never`.
 constexpr Time horizon = never - (Time{1} << 61);
 
 }  // namespace
 
-void EventQueue::push_rarely(Event event) {
-  const std::uint64_t slot = slot_of(event.time);
-  if (slot >= num_slots) return defer(event);
+void EventQueue::push_behind(std::uint64_t slot, Event event) {
   add_to_list(slot, event);
-  if (is_wasteful()) retune();
-}
-
-inline void EventQueue::place(const Event& event) {
-  if (place_if_free(event.time, event.action, event.argument)) return;
-  const std::uint64_t slot = slot_of(event.time);
-  slot >= num_slots ? defer(event) : add_to_list(slot, event);
+  if (crowding_ + sparseness_ > tolerated_waste()) retune();
 }
 
 void EventQueue::add_to_list(std::uint64_t slot, Event event) {
@@ -35,6 +24,7 @@ void EventQueue::add_to_list(std::uint64_t slot, Event event) {
   if (goes_first) std::swap(event, first);
   first.action |= has_list;
 
+  ++num_waiting_;
   const Id id = links_.add();
   links_[id] = {id, event};
   Id& last = last_links_[slot];
@@ -60,46 +50,60 @@ void EventQueue::promote(std::uint64_t slot) {
   slots_[slot].action |= head == last ? 0 : has_list;
   links_[last].next = links_[head].next;
   links_.remove(head);
+  --num_waiting_;
 }
 
-void EventQueue::defer(const Event& event) {
-  if (event.time > horizon) {
-    --num_pushed_;
-    return;
+[[gnu::always_inline]] inline void EventQueue::add_to_tree(Time time, Id action, Id argument) {
+  const auto epoch = static_cast<std::uint64_t>(time) >> slot_bits >> shift_;
+  const auto difference = epoch ^ static_cast<std::uint64_t>(epoch_start_) >> slot_bits >> shift_;
+  const auto depth = static_cast<unsigned>(63 - std::countl_zero(difference | 1)) / digit_bits;
+  const auto digit = (epoch >> (depth * digit_bits)) % 64;
+  std::unique_ptr<Level>& level = levels_[depth];
+  if (!level) [[unlikely]]
+    level = std::make_unique<Level>();
+  level->used |= std::uint64_t{1} << digit;
+  ++num_waiting_;
+  lists_.append(level->buckets[digit], time, action, argument);
+}
+
+void EventQueue::defer(Time time, Id action, Id argument) {
+  if (time <= horizon) add_to_tree(time, action, argument);
+}
+
+/// Leaves `first_slot_` to the caller.
+inline void EventQueue::place(const Event* first, const Event* last) {
+  for (; first != last; ++first) {
+    if (const std::uint64_t slot = slot_of(first->time); slot >= num_slots) {
+      add_to_tree(first->time, first->action, first->argument);
+    } else if (!place_if_free(slot, *first)) {
+      add_to_list(slot, *first);
+    }
   }
-  const int epoch_bits = shift_ + slot_bits;
-  const auto difference = static_cast<std::uint64_t>(event.time ^ epoch_start_) >> epoch_bits;
-  const auto level = static_cast<std::size_t>(63 - std::countl_zero(difference)) / digit_bits;
-  const auto digit = (static_cast<std::uint64_t>(event.time) >> epoch_bits >> (level * digit_bits)) % 64;
-  if (level >= levels_.size()) levels_.resize(level + 1);
-  levels_[level].used |= std::uint64_t{1} << digit;
-  levels_[level].buckets[digit].push_back(event);
 }
 
 bool EventQueue::open_next_epoch() {
   sparseness_ += epoch_cost;
-  if (is_wasteful()) retune();
-  if (used_words_ != 0) return true;
+  if (crowding_ + sparseness_ > tolerated_waste()) retune();
+  if (first_slot_ != num_slots) return true;
 
-  const auto level = std::find_if(levels_.begin(), levels_.end(), [](const Level& each) { return each.used != 0; });
+  const auto level =
+      std::find_if(levels_.begin(), levels_.end(), [](const auto& each) { return each && each->used != 0; });
   if (level == levels_.end()) return false;
-  moving_.swap(level->buckets[static_cast<std::size_t>(std::countr_zero(level->used))]);
-  level->used &= level->used - 1;
+  std::uint64_t& used = (*level)->used;
+  EventLists::List& bucket = (*level)->buckets[static_cast<std::size_t>(std::countr_zero(used))];
+  used &= used - 1;
 
-  Time earliest = never;
-  for (const Event& event : moving_) earliest = std::min(earliest, event.time);
+  const Time earliest = bucket.earliest;
   epoch_start_ = earliest >> (shift_ + slot_bits) << (shift_ + slot_bits);
-  floor_ = earliest;
-  for (std::size_t index = 0; index < moving_.size(); ++index) {
-    place(moving_[index]);
-    if (crowding_ <= 4 * size() + 1024) continue;
-    // A dense cluster would take quadratic time to sort into wide slots.
-    moving_.erase(moving_.begin(), moving_.begin() + static_cast<std::ptrdiff_t>(index) + 1);
-    rebuild(std::max(shift_ - 4, 0));
-    return true;
-  }
-  moving_.clear();
-  if (moving_.capacity() > max_idle_capacity) moving_.shrink_to_fit();
+  // A dense cluster would take quadratic time to sort into wide slots.
+  const std::uint64_t most_crowding = crowding_ + tolerated_waste();
+  lists_.drain(bucket, [&](const Event* first, const Event* last) {
+    num_waiting_ -= static_cast<std::uint64_t>(last - first);
+    if (crowding_ <= most_crowding) return place(first, last);
+    unplaced_.insert(unplaced_.end(), first, last);
+  });
+  first_slot_ = slot_of(earliest);
+  if (!unplaced_.empty()) rebuild(std::max(shift_ - 4, 0), earliest);
   return true;
 }
 
@@ -108,41 +112,45 @@ void EventQueue::retune() {
   int change = 0;
   if (crowding_ + sparseness_ > popped / 16) {
     if (crowding_ > 4 * sparseness_) {
-      change = -std::clamp(static_cast<int>(std::bit_width(crowding_ / (popped + size() + 1))) + 1, 1, 6);
+      change = -std::clamp(static_cast<int>(std::bit_width(crowding_ / (popped + num_waiting_ + 1))) + 1, 1, 6);
     } else if (sparseness_ > 4 * crowding_) {
-      change = std::clamp(static_cast<int>(std::bit_width(4 * sparseness_ / (popped + 1))), 1, 8);
+      change = std::clamp(static_cast<int>(std::bit_width(2 * sparseness_ / (popped + 1))), 1, 8);
+      if (sparseness_ > epoch_cost * popped) change = 8;
     }
   }
   const int shift = std::clamp(shift_ + change, 0, max_shift);
-  if (shift != shift_) rebuild(shift);
+  if (shift != shift_) rebuild(shift, now_);
   crowding_ = sparseness_ = 0;
   popped_at_tuning_ = num_popped_;
 }
 
-void EventQueue::rebuild(int shift) {
+/// No event, now or later, is before `earliest`.
+void EventQueue::rebuild(int shift, Time earliest) {
   std::vector<Event> events;
-  events.reserve(size());
-  const auto collect = [&](std::vector<Event>& bucket) {
-    events.insert(events.end(), bucket.begin(), bucket.end());
-    bucket.clear();
-    if (bucket.capacity() > max_idle_capacity) bucket.shrink_to_fit();
-  };
-  while (used_words_ != 0) events.push_back(take_first());
-  for (Level& level : levels_) {
-    for (; level.used != 0; level.used &= level.used - 1) {
-      collect(level.buckets[static_cast<std::size_t>(std::countr_zero(level.used))]);
-    }
+  events.reserve(num_waiting_ + unplaced_.size() + num_slots);
+  first_slot_ = first_used_from(0);
+  while (first_slot_ != num_slots) events.push_back(take_first());
+  const auto collect = [&](const Event* first, const Event* last) { events.insert(events.end(), first, last); };
+  for (const std::unique_ptr<Level>& level : levels_) {
+    for (; level && level->used != 0; level->used &= level->used - 1)
+      lists_.drain(level->buckets[static_cast<std::size_t>(std::countr_zero(level->used))], collect);
   }
-  collect(moving_);
+  collect(unplaced_.data(), unplaced_.data() + unplaced_.size());
+  unplaced_ = std::vector<Event>();
+  num_waiting_ = 0;
 
   shift_ = shift;
-  epoch_start_ = floor_ >> (shift_ + slot_bits) << (shift_ + slot_bits);
+  epoch_start_ = earliest >> (shift_ + slot_bits) << (shift_ + slot_bits);
   // In time order, events join the ends of their lists, however crowded those are.
-  const auto in_epoch = [&](const Event& event) { return (event.time - epoch_start_) >> (shift_ + slot_bits) == 0; };
-  const auto end_of_epoch = std::stable_partition(events.begin(), events.end(), in_epoch);
-  std::stable_sort(events.begin(), end_of_epoch, [](const Event& a, const Event& b) { return a.time < b.time; });
-  for (const Event& event : events) place(event);
-  crowding_ = 0;
+  std::erase_if(events, [&](const Event& event) {
+    if (slot_of(event.time) < num_slots) return false;
+    add_to_tree(event.time, event.action, event.argument);
+    return true;
+  });
+  std::stable_sort(events.begin(), events.end(), [](const Event& a, const Event& b) { return a.time < b.time; });
+  place(events.data(), events.data() + events.size());
+  first_slot_ = first_used_from(0);
+  crowding_ = sparseness_ = 0;
 }
 
 }  // namespace latecomer

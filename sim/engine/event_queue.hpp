@@ -1,47 +1,46 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
+#include <bit>
 #include <cstdint>
-#include <vector>
+#include <cstring>
 
-#include "sim/base/containers.hpp"
-#include "sim/base/time.hpp"
+#include "sim/engine/event_lists.hpp"
 
 namespace latecomer {
-
-struct Event {
-  Time time;
-  Id action;  ///< Below 2^31.
-  Id argument;
-};
 
 /// Orders events by time, then by insertion, at a cost that depends on neither their number nor their time scale.
 ///
 /// The current epoch is a wheel of 4,096 slots, found through a bitmap. A slot holds its first event, and any others
-/// in a sorted list. Later epochs wait unsorted in a radix tree of vectors, so a million pending events are only ever
+/// in a sorted list. Later epochs wait unsorted in a radix tree of lists, so a million pending events are only ever
 /// moved in sequence. Every move is stable, which settles ties without a counter. The slot width tunes itself, and
 /// never affects the order.
 class EventQueue {
  public:
-  /// The time must not be before that of the last event popped. An event over 200 years ahead is dropped.
+  /// The time of the last event popped.
+  Time now() const { return now_; }
+
+  /// The time must not be before `now`. An event over 200 years ahead is dropped.
   [[gnu::always_inline]] void push(Time time, Id action, Id argument) {
-    ++num_pushed_;
-    if (!place_if_free(time, action, argument)) [[unlikely]]
-      push_rarely({time, action, argument});
+    const std::uint64_t slot = slot_of(time);
+    if (slot >= num_slots) [[unlikely]]
+      return defer(time, action, argument);
+    if (!place_if_free(slot, {time, action, argument})) [[unlikely]]
+      return push_behind(slot, {time, action, argument});
+    first_slot_ = std::min(first_slot_, slot);
   }
 
-  /// Returns false if the queue is empty.
-  bool pop(Event& event) {
-    if (first_slot_ == num_slots && !open_next_epoch()) [[unlikely]]
-      return false;
-    event = take_first();
-    floor_ = event.time;
+  /// Whether there is an event. If so, `next_time` and then `pop` must come before the next push.
+  bool has_next() { return first_slot_ != num_slots || open_next_epoch(); }
+  Time next_time() const { return slots_[first_slot_].time; }
+  Event pop() {
+    const Event event = take_first();
+    now_ = event.time;
     ++num_popped_;
-    return true;
+    return event;
   }
 
-  std::uint64_t size() const { return num_pushed_ - num_popped_; }
+  /// Those that have a slot to themselves are not counted.
+  std::uint64_t num_waiting() const { return num_waiting_; }
   std::uint64_t num_popped() const { return num_popped_; }
 
  private:
@@ -56,22 +55,17 @@ class EventQueue {
   };
   struct Level {
     std::uint64_t used = 0;
-    std::array<std::vector<Event>, 1 << digit_bits> buckets;
+    std::array<EventLists::List, 1 << digit_bits> buckets;
   };
 
   std::uint64_t slot_of(Time time) const { return static_cast<std::uint64_t>(time - epoch_start_) >> shift_; }
 
-  [[gnu::always_inline]] bool place_if_free(Time time, Id action, Id argument) {
-    const std::uint64_t slot = slot_of(time);
-    if (slot >= num_slots) [[unlikely]]
-      return false;
+  [[gnu::always_inline]] bool place_if_free(std::uint64_t slot, Event event) {
     const std::uint64_t word = used_slots_[slot / 64];
     if ((word >> slot % 64 & 1) != 0) [[unlikely]]
       return false;
     used_slots_[slot / 64] = word | std::uint64_t{1} << slot % 64;
-    used_words_ |= std::uint64_t{1} << slot / 64;
-    slots_[slot] = {time, action, argument};
-    first_slot_ = std::min(first_slot_, slot);
+    slots_[slot] = event;
     return true;
   }
 
@@ -85,36 +79,44 @@ class EventQueue {
       promote(slot);
       return event;
     }
-    std::uint64_t& slots = used_slots_[slot / 64];
-    slots &= slots - 1;
-    // Without a branch, which could not be predicted.
-    used_words_ &= used_words_ - static_cast<std::uint64_t>(slots == 0);
-    if (used_words_ == 0) [[unlikely]] {
-      first_slot_ = num_slots;
+    // From this slot's byte, not its word, so that the next event is nearly always in view.
+    static_assert(std::endian::native == std::endian::little);
+    unsigned char* byte = reinterpret_cast<unsigned char*>(used_slots_.data()) + slot / 8;
+    std::uint64_t ahead = 0;
+    std::memcpy(&ahead, byte, sizeof ahead);
+    ahead &= ahead - 1;
+    std::memcpy(byte, &ahead, sizeof ahead);
+    if (ahead == 0) [[unlikely]] {
+      first_slot_ = first_used_from(slot / 64);
+      ++sparseness_;
     } else {
-      const auto word = static_cast<unsigned>(__builtin_ctzll(used_words_));
-      first_slot_ = word * 64 + static_cast<unsigned>(__builtin_ctzll(used_slots_[word]));
+      first_slot_ = slot / 8 * 8 + static_cast<unsigned>(std::countr_zero(ahead));
     }
     return event;
   }
 
-  bool is_wasteful() const { return crowding_ + sparseness_ > 4 * size() + 1024; }
-  void push_rarely(Event event);
-  void place(const Event& event);
-  void add_to_list(std::uint64_t slot, Event event);
-  void promote(std::uint64_t slot);
-  void defer(const Event& event);
-  bool open_next_epoch();
-  void retune();
-  void rebuild(int shift);
+  std::uint64_t first_used_from(std::uint64_t word) const {
+    while (word < num_slots / 64 && used_slots_[word] == 0) ++word;
+    return word == num_slots / 64 ? num_slots : word * 64 + static_cast<unsigned>(std::countr_zero(used_slots_[word]));
+  }
 
+  std::uint64_t tolerated_waste() const { return 4 * num_waiting_ + 1024; }
+  [[gnu::noinline]] void push_behind(std::uint64_t slot, Event event);
+  [[gnu::noinline]] void defer(Time time, Id action, Id argument);
+  [[gnu::noinline]] void add_to_list(std::uint64_t slot, Event event);
+  [[gnu::noinline]] void promote(std::uint64_t slot);
+  [[gnu::noinline]] bool open_next_epoch();
+  void add_to_tree(Time time, Id action, Id argument);
+  void place(const Event* first, const Event* last);
+  void retune();
+  void rebuild(int shift, Time earliest);
+
+  Time now_ = 0;
   Time epoch_start_ = 0;
   int shift_ = 16;  ///< A slot is 2^shift nanoseconds wide.
   std::uint64_t first_slot_ = num_slots;
-  std::uint64_t used_words_ = 0;
-  Time floor_ = 0;
-  std::uint64_t num_pushed_ = 0;
   std::uint64_t num_popped_ = 0;
+  std::uint64_t num_waiting_ = 0;
 
   // Work wasted since the last tuning, by slots that are too wide and too narrow.
   std::uint64_t crowding_ = 0;
@@ -122,9 +124,10 @@ class EventQueue {
   std::uint64_t popped_at_tuning_ = 0;
 
   Pool<Link> links_;
-  std::vector<Level> levels_;
-  std::vector<Event> moving_;
-  std::array<std::uint64_t, num_slots / 64> used_slots_{};
+  EventLists lists_;
+  std::array<std::unique_ptr<Level>, 64 / digit_bits> levels_;
+  std::vector<Event> unplaced_;
+  std::array<std::uint64_t, num_slots / 64 + 1> used_slots_{};  ///< The last word stays zero.
   // Left uninitialised, and read only where a bit says so.
   std::array<Event, num_slots> slots_;
   std::array<Id, num_slots> last_links_;

@@ -5,21 +5,27 @@
 namespace latecomer {
 
 bool Scheduler::advance(int num_events) {
-  for (Event event{}; num_events > 0; --num_events) {
-    if (!queue_.pop(event)) [[unlikely]]
+  for (; num_events > 0; --num_events) {
+    if (!queue_.has_next()) [[unlikely]]
       return false;
-    if (event.time > pause_) [[unlikely]] {
-      has_reached_end_ = event.time > end_;
-      if (has_reached_end_) return false;
-      pause_ = std::min(end_, look_(event.time));
+    const Time time = queue_.next_time();
+    if (time > pause_ || time < now()) [[unlikely]] {
+      if (!passes_pause(time)) return false;
+      ++num_events;
+      continue;
     }
-    if (event.time < now_) [[unlikely]]
-      throw std::logic_error("an event was scheduled in the past");
-    now_ = event.time;
+    const Event event = queue_.pop();
     const Target& target = targets_[event.action];
     target.function(target.object, event.argument);
   }
   return true;
+}
+
+bool Scheduler::passes_pause(Time time) {
+  if (time < now()) throw std::logic_error("an event was scheduled in the past");
+  has_reached_end_ = time > end_;
+  if (!has_reached_end_) pause_ = std::min(end_, look_(time));
+  return !has_reached_end_;
 }
 
 }  // namespace latecomer

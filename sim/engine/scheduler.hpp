@@ -21,13 +21,13 @@ class Scheduler {
     return static_cast<Action>(targets_.size() - 1);
   }
 
-  Time now() const { return now_; }
+  Time now() const { return queue_.now(); }
   /// `time` must not be in the past. An event at `never` does not run.
   [[gnu::always_inline]] void at(Time time, Action action, Id argument = 0) {
     queue_.push(time, static_cast<Id>(action), argument);
   }
   [[gnu::always_inline]] void after(Time delay, Action action, Id argument = 0) {
-    at(later(now_, delay), action, argument);
+    at(later(now(), delay), action, argument);
   }
 
   /// Runs up to `num_events`. Returns false once the simulation is over: no event is left, or the next is past the end.
@@ -39,8 +39,8 @@ class Scheduler {
   }
   /// The running event is the last.
   void stop() { end_ = pause_ = -1; }
-  /// Calls `look` before the first event later than `time`, with that event's time; it returns the next `time`. It is
-  /// no event, and must change nothing. There is one watcher at most.
+  /// Calls `look` before the first event later than `time`, with that event's time; it returns the next `time`, which
+  /// is no sooner. It is no event, and must change nothing. There is one watcher at most.
   void watch_clock(Time time, std::function<Time(Time)> look) {
     look_ = std::move(look);
     pause_ = std::min(time, end_);
@@ -49,7 +49,7 @@ class Scheduler {
   /// Whether the simulation ended with events still to come.
   bool has_reached_end() const { return has_reached_end_; }
   std::uint64_t num_events() const { return queue_.num_popped(); }
-  std::size_t bytes() const { return queue_.size() * sizeof(Event); }
+  std::size_t bytes() const { return queue_.num_waiting() * sizeof(Event); }
 
  private:
   struct Target {
@@ -66,7 +66,8 @@ class Scheduler {
     }
   }
 
-  Time now_ = 0;
+  [[gnu::cold]] bool passes_pause(Time time);
+
   Time end_ = never - 1;
   Time pause_ = never - 1;  ///< The end, or the watcher's time if that is sooner.
   std::function<Time(Time)> look_;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "sim/base/containers.hpp"
+#include "sim/base/key_map.hpp"
 #include "sim/base/table.hpp"
 #include "sim/base/time.hpp"
 #include "sim/metrics/histogram.hpp"
@@ -61,7 +61,7 @@ class OrderMetrics {
   Time newest_sent_ = std::numeric_limits<Time>::min();
   Histogram watermark_;
   Histogram lateness_;
-  DenseMap<std::int64_t> newest_of_key_;
+  KeyMap<std::int64_t> newest_of_key_;
   DenseMap<std::int64_t> newest_of_source_;
 };
 

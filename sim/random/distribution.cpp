@@ -1,6 +1,7 @@
 #include "sim/random/distribution.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "sim/base/portable_math.hpp"
@@ -10,6 +11,9 @@ namespace {
 
 // Keeps interpolation and sums of delays finite.
 constexpr double largest_value = 1e18;
+
+/// Values are at most `largest_value`, so this cannot overflow.
+Time rounded(double value) { return static_cast<Time>(value + 0.5); }
 
 Tail tail_at(double probability, bool upper) {
   const double score = portable::normal_quantile(probability);
@@ -46,7 +50,7 @@ const std::vector<Tail>& Distribution::knot_tails() {
 Distribution Distribution::continuous(std::function<double(const Tail&)> quantile) {
   auto shape = std::make_shared<Shape>();
   shape->quantile = std::move(quantile);
-  shape->lines.resize(2 * (knots_per_tail - 1));
+  shape->lines.resize(num_lines);
   for (std::size_t side = 0; side < 2; ++side) {
     const Tail* tails = &knot_tails()[side * knots_per_tail];
     double value = shape->at(tails[0]);
@@ -89,22 +93,47 @@ double Distribution::computed(std::uint64_t bits) const {
   return shape_->parts[static_cast<std::size_t>(chosen - shares.begin())].value(Stream(bits)());
 }
 
+[[gnu::always_inline]] inline void Distribution::fill_from_table(Time* block, std::size_t size, Stream stream) const {
+  // The first loop is arithmetic alone, so the compiler can make it of vector instructions.
+  std::array<double, largest_block> positions;
+  std::array<std::uint64_t, largest_block> places;
+  Stream draws = stream;
+  for (std::size_t index = 0; index < size; ++index) {
+    const Point point = point_of(draws());
+    positions[index] = point.position;
+    places[index] = point.line;
+  }
+  const Line* lines = lines_;
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < size; ++index) {
+    const std::uint64_t line = places[index];
+    block[size - 1 - index] = rounded(line < num_lines ? lines[line].at(positions[index]) : computed(stream.at(index)));
+  }
+}
+
+#ifdef __x86_64__
+/// The same code, and so the same values.
+[[gnu::target("avx2")]] void Distribution::fill_from_table_with_avx2(Time* block, std::size_t size,
+                                                                     Stream stream) const {
+  fill_from_table(block, size, stream);
+}
+#endif
+
 void Distribution::fill(std::vector<Time>& block, Stream& stream) const {
   if (is_constant()) return std::fill(block.begin(), block.end(), to_time(constant_));
-  Stream draws = stream;
-  const Line* lines = lines_;
-  // Values are at most `largest_value`, so rounding cannot overflow.
-  if (lines != nullptr) {
-    std::generate(block.rbegin(), block.rend(), [&] { return static_cast<Time>(interpolated(lines, draws()) + 0.5); });
-  } else {
-    std::generate(block.rbegin(), block.rend(), [&] { return static_cast<Time>(computed(draws()) + 0.5); });
-  }
-  stream = draws;
+  if (lines_ == nullptr)
+    return std::generate(block.rbegin(), block.rend(), [&] { return rounded(computed(stream())); });
+  const Stream start = stream;
+  stream.skip(block.size());
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return fill_from_table_with_avx2(block.data(), block.size(), start);
+#endif
+  fill_from_table(block.data(), block.size(), start);
 }
 
 void Sampler::refill() {
   constexpr std::size_t smallest_block = 8;
-  constexpr std::size_t largest_block = 128;
+  constexpr std::size_t largest_block = Distribution::largest_block;
   if (block_.size() < largest_block) {
     block_.resize(std::max(smallest_block, 4 * block_.size()));
   } else if (distribution_.is_constant()) {
@@ -146,7 +175,7 @@ double Distribution::mean() const {
     for (std::size_t knot = 0; knot + 1 < knots_per_tail; ++knot) {
       const Line& line = lines_[2 * knot + side];
       const double middle = (tails[knot].probability + tails[knot + 1].probability) * 0x1p53;
-      sum += (tails[knot + 1].probability - tails[knot].probability) * (line.intercept + line.slope * middle);
+      sum += (tails[knot + 1].probability - tails[knot].probability) * line.at(middle);
     }
   }
   return sum;

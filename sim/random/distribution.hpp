@@ -28,6 +28,7 @@ struct Tail {
 class Distribution {
  public:
   struct Part;
+  static constexpr std::size_t largest_block = 128;
 
   Distribution() = default;
   explicit Distribution(double constant) : constant_(constant) {}
@@ -39,9 +40,10 @@ class Distribution {
   /// The value for 64 random bits.
   double value(std::uint64_t bits) const {
     if (lines_ == nullptr) return shape_ ? computed(bits) : constant_;
-    return interpolated(lines_, bits);
+    const Point point = point_of(bits);
+    return point.line < num_lines ? lines_[point.line].at(point.position) : computed(bits);
   }
-  /// Rounded values for the stream's next draws, last first.
+  /// Rounded values for the stream's next draws, last first. The block is no larger than `largest_block`.
   void fill(std::vector<Time>& block, Stream& stream) const;
 
   bool is_constant() const { return !shape_; }
@@ -55,26 +57,36 @@ class Distribution {
   static constexpr int num_octaves = 12;
   static constexpr int fraction_bits = 52 - 5;
   static constexpr std::uint64_t knots_per_tail = num_octaves * 32 + 1;
+  static constexpr std::uint64_t num_lines = 2 * (knots_per_tail - 1);
   static constexpr std::uint64_t first_position = std::uint64_t{1023 + 53 - num_octaves} * 32;
 
   struct Line {
     double intercept;
     double slope;
+
+    double at(double position) const { return intercept + slope * position; }
   };
   struct Shape;
 
   static const std::vector<Tail>& knot_tails();
   [[gnu::cold]] double computed(std::uint64_t bits) const;
 
-  double interpolated(const Line* lines, std::uint64_t bits) const {
+  /// Where 64 random bits fall in the table.
+  struct Point {
+    double position;
+    std::uint64_t line;  ///< `num_lines` or more in the far tails.
+  };
+  static Point point_of(std::uint64_t bits) {
+    // The top 53 bits as a double, in two exact halves: vector units cannot convert 64-bit integers.
+    const auto high = std::bit_cast<double>(bits >> 43 | std::bit_cast<std::uint64_t>(0x1p84));
+    const auto low = std::bit_cast<double>(bits << 21 >> 32 | std::bit_cast<std::uint64_t>(0x1p52));
+    const double position = high - (0x1p84 + 0x1p52) + low;
     // The exponent and leading digits of a double are the index of its knot.
-    const auto position = static_cast<double>(static_cast<std::int64_t>(bits >> 11));
     const std::uint64_t knot = (std::bit_cast<std::uint64_t>(position) >> fraction_bits) - first_position;
-    if (knot >= knots_per_tail - 1) [[unlikely]]
-      return computed(bits);
-    const Line& line = lines[2 * knot + (bits & 1)];
-    return line.intercept + line.slope * position;
+    return {position, 2 * knot + (bits & 1)};
   }
+  void fill_from_table(Time* block, std::size_t size, Stream stream) const;
+  void fill_from_table_with_avx2(Time* block, std::size_t size, Stream stream) const;
 
   const Line* lines_ = nullptr;  ///< From each knot to the next, with the two tails interleaved.
   double constant_ = 0;
@@ -101,11 +113,13 @@ class Sampler {
   /// Unrounded, and drawn singly.
   double value() { return distribution_.value(stream_()); }
   /// The same delay each time for the same index, on a sampler that `delay` is not used on.
-  Time delay_at(std::uint64_t index) const { return to_time(distribution_.value(stream_.at(index))); }
+  Time delay_at(std::uint64_t index) const {
+    return distribution_.is_zero() ? 0 : to_time(distribution_.value(stream_.at(index)));
+  }
   const Distribution& distribution() const { return distribution_; }
 
  private:
-  void refill();
+  [[gnu::noinline]] void refill();
 
   std::size_t num_left_ = 0;
   std::vector<Time> block_;  ///< It starts small, for short runs and for runs with thousands of samplers.

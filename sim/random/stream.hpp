@@ -25,6 +25,7 @@ class Stream {
   }
 
   constexpr result_type operator()() { return mix(state_ += step); }
+  constexpr void skip(std::uint64_t count) { state_ += count * step; }
   /// The draw `index` places ahead, without advancing: the same for the same message, whenever it is asked.
   constexpr result_type at(std::uint64_t index) const { return mix(state_ + (index + 1) * step); }
 

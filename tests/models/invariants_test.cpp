@@ -77,11 +77,13 @@ class Auditor final : public Observer {
 RunResult audited_run(const Scenario& scenario) {
   const Scenario drawn = scenario.for_replication(scenario.seed(), 0);
   const RunOptions options{.seed = scenario.seed(), .details = {"trace", "timeline"}};
-  Deployment deployment(drawn, options);
+  Slicing slicing(drawn, no_id);
+  Deployment deployment(drawn, options, slicing);
   std::deque<Auditor> auditors;
   for (const auto& subscription : deployment.subscriptions()) auditors.emplace_back(*subscription);
   deployment.run().execute();
   RunResult result = deployment.report();
+  slicing.conclude(result);
   for (std::size_t index = 0; index < auditors.size(); ++index) {
     auditors[index].check(result.rows[deployment.subscriptions()[index]->consumers()[0]->id()].figures);
   }

@@ -74,7 +74,8 @@ TEST(Push, TheWindowNeverSettlesAgainstAnEndpointThatRejects) {
 TEST(Push, RejectionsComeInBurstsAsTheWindowKeepsOutgrowingTheEndpoint) {
   const Scenario scenario = Scenario::load("push-to-a-full-endpoint").for_replication(1, 0);
   const RunOptions options{.seed = 1};
-  Deployment deployment(scenario, options);
+  Slicing slicing(scenario, no_id);
+  Deployment deployment(scenario, options, slicing);
   Doorman doorman(*deployment.subscriptions()[0]);
   deployment.run().execute();
   const std::vector<Time>& times = doorman.rejections;

@@ -18,11 +18,9 @@ TEST(EventQueue, OrdersByTimeThenInsertionAtAnyScale) {
     Time now = 0;
     Id next = 0;
     const auto pop_matches = [&] {
-      Event event{};
       const auto first = expected.extract(expected.begin());
-      const bool matches = queue.pop(event) && event.time == first.key() && event.argument == first.mapped();
-      now = event.time;
-      return matches;
+      now = first.key();
+      return queue.has_next() && queue.next_time() == now && queue.pop().argument == first.mapped();
     };
     for (int phase = 0; phase < 10; ++phase) {
       const Time spread = Time{1} << random.below(48);
@@ -35,10 +33,9 @@ TEST(EventQueue, OrdersByTimeThenInsertionAtAnyScale) {
         while (expected.size() > size) ASSERT_TRUE(pop_matches()) << "seed " << seed;
       }
     }
-    EXPECT_EQ(queue.size(), expected.size());
     while (!expected.empty()) ASSERT_TRUE(pop_matches()) << "seed " << seed;
-    Event event{};
-    EXPECT_FALSE(queue.pop(event));
+    EXPECT_FALSE(queue.has_next());
+    EXPECT_EQ(queue.num_waiting(), 0U);
   }
 }
 
@@ -46,8 +43,8 @@ TEST(EventQueue, SortsADenseClusterFarAhead) {
   EventQueue queue;
   Stream random(1);
   for (Id index = 0; index < 200'000; ++index) queue.push(30 * day + random.below(50'000), 0, index);
-  Event last{};
-  for (Event event{}; queue.pop(event); last = event) {
+  for (Event last{}, event{}; queue.has_next(); last = event) {
+    event = queue.pop();
     ASSERT_TRUE(event.time > last.time || (event.time == last.time && event.argument > last.argument));
   }
   EXPECT_EQ(queue.num_popped(), 200'000U);
