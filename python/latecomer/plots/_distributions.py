@@ -32,6 +32,7 @@ def _draw_tails(result: Any, table: str, column: str, label: str | None, ax: Axe
         write_numbers_out(ax.yaxis)
     else:
         ax.text(0.5, 0.5, "Zero for every message", ha="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[])
     add_legend(ax)
     return ax
 

@@ -56,7 +56,7 @@ def timeline(result: Any, columns: Sequence[str] | str | None = None, *, ax: Axe
     for panel, name in zip(panels, names, strict=True):
         for index, (meaning, rows) in enumerate(series):
             prepare(panel).plot(rows["time_s"], rows[name], label=meaning, linewidth=1.1, **line_style(index))
-        panel.set_ylabel(_PANELS.get(name, name), fontsize="small")
+        panel.set_ylabel(_PANELS.get(name, name), fontsize="small", rotation=0, ha="right", va="center")
         panel.set_ylim(bottom=0)
     panels[-1].set_xlabel("Time (seconds)")
     panels[0].figure.align_ylabels(panels)
