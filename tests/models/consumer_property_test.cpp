@@ -34,7 +34,11 @@ class RandomConsumer {
     maybe("consumer.drop_repeats", "'id-attribute'");
     maybe("consumer.idle_timeout", "'12s'");
     maybe("publisher.lost_reply_probability", "0.05");
-    if (maybe("consumer.timeout", "'1s'")) write("consumer.on_timeout", one_of({"'continue'", "'stop'"}));
+    if (maybe("consumer.timeout", "'1s'")) {
+      write("consumer.on_timeout", one_of({"'continue'", "'stop'"}));
+      // The timeout covers a batch, and a large one would never finish.
+      if (platform == "lambda" || mentions(document, "kinesis")) write("consumer.max_messages", "2");
+    }
     if (maybe("downstream", "{ capacity = 2, max_queue = 3, service_time = '30ms' }"))
       write("consumer.calls", "{ count = 2, timeout = '70ms', max_attempts = 3 }");
     for (Id count = random_.below(4); count > 0; --count) add_fault();
