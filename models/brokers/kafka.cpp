@@ -1,3 +1,4 @@
+#include "models/brokers/adviser.hpp"
 #include "models/brokers/lanes.hpp"
 #include "models/publish/client.hpp"
 #include "models/publish/partitioner.hpp"
@@ -130,9 +131,32 @@ void declare_consumer(const Declarations& consumer) {
                "Whether a member commits before it gives up partitions, as auto-commit does.");
 }
 
+struct KafkaAdviser final : Adviser {
+  using Adviser::Adviser;
+  static bool serves(const std::string& broker) { return broker == "kafka"; }
+
+  std::string on_expiry(const Consumer& consumer) const override {
+    return text("members taking longer than {} over one poll, and so losing their partitions; raise it, or lower {}",
+                with_value(consumer.section(), "max_poll_interval"), consumer.section().path("max_poll_records"));
+  }
+  std::string on_publish_retry(const Consumer& consumer) const override {
+    return Adviser::on_publish_retry(consumer) +
+           "; idempotence (publisher.idempotence, with publisher.acks = \"all\" and "
+           "publisher.max_in_flight at most 5) prevents them";
+  }
+  std::string on_crash(const Consumer& consumer) const override {
+    return text("crashes, after which all since the last commit is read again; lower {}",
+                with_value(consumer.section(), "commit.interval"));
+  }
+  std::string on_key_order() const override {
+    return stored_out_of_order("a publisher.partitioner that ignores keys, or retries without publisher.idempotence");
+  }
+};
+
 }  // namespace
 
 void register_kafka(Catalog& catalog) {
+  add_adviser<KafkaAdviser>(catalog);
   catalog.add_broker({"kafka", "kafka", adapt_publishing, compose});
   catalog.add_check(check);
   declare_producer(catalog.declare(Kind::publisher).for_brokers({"kafka"}));

@@ -1,3 +1,4 @@
+#include "models/brokers/adviser.hpp"
 #include "models/brokers/lanes.hpp"
 #include "models/consumer/batch_response.hpp"
 #include "models/consumer/consumer.hpp"
@@ -234,9 +235,21 @@ void check(const Scenario& scenario) {
   }
 }
 
+struct KinesisAdviser final : Adviser {
+  using Adviser::Adviser;
+  static bool serves(const std::string& broker) { return broker == "kinesis"; }
+
+  std::string on_key_order() const override {
+    return stored_out_of_order(
+        "requests that overtake (publisher.max_in_flight), or records that failed or were "
+        "throttled (topic.shard_records) and were sent again");
+  }
+};
+
 }  // namespace
 
 void register_kinesis(Catalog& catalog) {
+  add_adviser<KinesisAdviser>(catalog);
   catalog.add_broker({"kinesis", "kinesis", adapt_publishing, compose});
   catalog.add_check(check);
 

@@ -1,3 +1,4 @@
+#include "models/brokers/adviser.hpp"
 #include "models/brokers/lanes.hpp"
 #include "models/brokers/pubsub_subscribers.hpp"
 #include "models/consumer/consumer.hpp"
@@ -14,6 +15,7 @@ constexpr Time default_min_backoff = 10 * second;
 
 /// Publishers use ordering keys if any subscription of the topic asks for order.
 void adapt_publishing(PublishRules& rules, const Section& publisher, const Section& topic, const Scenario& scenario) {
+  rules.timeout_factor = publisher.number("timeout_factor");
   for (const Section& subscription : scenario.sections(Kind::subscription)) {
     if (&scenario.sections(Kind::topic)[subscription.parent()] != &topic || !subscription.flag("ordering")) continue;
     rules.batches_by_lane = rules.keeps_order = true;
@@ -65,9 +67,40 @@ void check(const Scenario& scenario) {
   }
 }
 
+struct PubSubAdviser final : Adviser {
+  using Adviser::Adviser;
+  static bool serves(const std::string& broker) { return broker == "pubsub"; }
+
+  std::string on_expiry(const Consumer& consumer) const override {
+    const Section& client = consumer.section();
+    if (extends_leases(client, consumer.subscription().section()) && client.flag("lease.extend_buffered")) {
+      return text("messages held for longer than {}; raise it, or lower {}", client.path("lease.max"),
+                  client.path("max_outstanding"));
+    }
+    return handler_or_wait(consumer, "ack_deadline", "add capacity, or let fewer messages be outstanding");
+  }
+  std::string on_bystanders(const Consumer& consumer) const override {
+    const Section& subscription = consumer.subscription().section();
+    return text("{}: when a message fails, or the service repeats one ({}), the later ones of its key come back too",
+                subscription.path("ordering"), subscription.path("duplicate_probability"));
+  }
+  void add_own(const Consumer& consumer, const Row& row, std::vector<Caveat>& caveats) const override {
+    const Section& subscription = consumer.subscription().section();
+    if (subscription.text("delivery") != "push" || !subscription.flag("backoff.enabled")) return;
+    const double num_failed = row["rejected"] + row["duplicates_deadline"] + row["duplicates_nack"] +
+                              row["duplicates_timeout"] + row["dead_lettered"];
+    // Below a hundredth, the pauses are short and rare.
+    if (num_failed == 0 || num_failed < row["handler_runs"] / 100) return;
+    add_caveat(caveats, {"push backoff", text("Each failed or expired push pauses all of {} and narrows its window, so "
+                                              "other messages wait even while handlers are free.",
+                                              consumer.subscription().name())});
+  }
+};
+
 }  // namespace
 
 void register_pubsub(Catalog& catalog) {
+  add_adviser<PubSubAdviser>(catalog);
   catalog.add_broker({"pubsub", "pubsub-push", adapt_publishing, compose});
   catalog.add_check(check);
 

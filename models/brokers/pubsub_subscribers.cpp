@@ -13,15 +13,6 @@ constexpr Id max_per_pull = 1000;
 constexpr std::int64_t max_response_bytes = 10'000'000;
 constexpr double stream_bytes_per_second = 10e6;
 
-/// The libraries extend only what they stream. With unary pull it takes the user's own code, or a platform that never
-/// lets go of a message.
-bool extends_leases(const Section& client, const Section& subscription) {
-  const std::string& delivery = subscription.text("delivery");
-  if (delivery == "push" || client.number("lease.max") == 0) return false;
-  return delivery == "streaming-pull" || !client.value("lease.max").is_inherited() ||
-         client.number("lease.max") == unlimited;
-}
-
 PullRules pull_rules(const Consumer& consumer) {
   const Section& client = consumer.section();
   const Section& subscription = consumer.subscription().section();
@@ -85,6 +76,15 @@ Setting::Defaults client_defaults(Node concurrency, const char* bytes, const cha
 }
 
 }  // namespace
+
+/// The libraries extend only what they stream. With unary pull it takes the user's own code, or a platform that never
+/// lets go of a message.
+bool extends_leases(const Section& client, const Section& subscription) {
+  const std::string& delivery = subscription.text("delivery");
+  if (delivery == "push" || client.number("lease.max") == 0) return false;
+  return delivery == "streaming-pull" || !client.value("lease.max").is_inherited() ||
+         client.number("lease.max") == unlimited;
+}
 
 std::unique_ptr<Dispatcher> make_subscribers(Subscription& subscription, OrderingGate* gate) {
   const Section& section = subscription.section();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "models/brokers/adviser.hpp"
 #include "models/consumer/consumer.hpp"
 #include "models/publish/client.hpp"
 #include "models/scenario/catalog.hpp"
@@ -177,15 +178,30 @@ void compose(Subscription& subscription) {
   SubscriptionRules& rules = subscription.rules();
   rules.ack_deadline = subscription.section().time("consumer_timeout");
   rules.keeps_lane_order = true;
+  rules.backoff_doubles = false;
   const Requeue requeue = !is_quorum(subscription)      ? Requeue::in_place
                           : rules.max_attempts != no_id ? Requeue::front
                                                         : Requeue::back_if_nacked;
   subscription.compose(make_queue(subscription, requeue), std::make_unique<ChannelDispatcher>(subscription));
 }
 
+struct RabbitMqAdviser final : Adviser {
+  using Adviser::Adviser;
+  static bool serves(const std::string& broker) { return broker == "rabbitmq"; }
+
+  std::string on_expiry(const Consumer& consumer) const override {
+    return handler_or_wait(consumer, "consumer_timeout", text("lower {}", consumer.section().path("prefetch")));
+  }
+  std::string on_key_order() const override {
+    return "A RabbitMQ queue keeps order, but competing consumers, concurrent handlers and requeued messages do not. "
+           "Strict order needs subscription.single_active_consumer, consumer.prefetch = 1 and publisher.key_affinity.";
+  }
+};
+
 }  // namespace
 
 void register_rabbitmq(Catalog& catalog) {
+  add_adviser<RabbitMqAdviser>(catalog);
   catalog.add_broker({"rabbitmq", "rabbitmq", adapt_publishing, compose});
 
   const Declarations queue = catalog.declare(Kind::subscription).for_brokers({"rabbitmq"});

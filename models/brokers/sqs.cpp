@@ -1,5 +1,6 @@
 #include <unordered_map>
 
+#include "models/brokers/adviser.hpp"
 #include "models/brokers/lanes.hpp"
 #include "models/consumer/batch_response.hpp"
 #include "models/consumer/consumer.hpp"
@@ -236,9 +237,23 @@ void check(const Scenario& scenario) {
   }
 }
 
+struct SqsAdviser final : Adviser {
+  using Adviser::Adviser;
+  static bool serves(const std::string& broker) { return broker.starts_with("sqs"); }
+
+  std::string on_expiry(const Consumer& consumer) const override {
+    return handler_or_wait(consumer, "visibility_timeout", text("lower {}", consumer.section().path("max_messages")));
+  }
+  std::string on_publish_retry(const Consumer& consumer) const override {
+    return Adviser::on_publish_retry(consumer) +
+           (is_fifo(consumer.section()) ? "; these came after topic.deduplication_window" : "");
+  }
+};
+
 }  // namespace
 
 void register_sqs(Catalog& catalog) {
+  add_adviser<SqsAdviser>(catalog);
   catalog.add_broker({"sqs", "sqs", adapt_publishing, compose});
   catalog.add_broker({"sqs-fifo", "sqs-fifo", adapt_publishing, compose});
   catalog.add_check(check);

@@ -14,6 +14,7 @@ class ComputeMeter final : public Observer {
   ComputeMeter(Run& run, const Consumer& consumer);
 
   void observe(const Sighting& sighting) override;
+  double mean_instances() const;
   /// A month's usage. `per_second` is from `Traffic`.
   Readings monthly_usage(double per_second) const;
 
@@ -33,7 +34,6 @@ class ComputeMeter final : public Observer {
   void note_lingering(Activity& activity, Id instance, Stage stage);
   double lingered_seconds(Time idle) const;
   double seconds_paid_for() const;
-  double mean_instances() const;
 
   Run& run_;
   const Consumer& consumer_;

@@ -135,7 +135,21 @@ class Cost final : public Part {
     return usage;
   }
 
-  static Readings delivering(const Subscription& subscription, double per_second) {
+  /// Each free handler has a long poll open, which is renewed after 20 s if nothing comes.
+  double polls_per_second(const Subscription& subscription, double per_second) const {
+    constexpr double longest_poll = 20;
+    double num_free = 0;
+    for (const Consumer* consumer : subscription.consumers()) {
+      const Section& section = consumer->section();
+      const double slots = section.number("concurrency") == unlimited ? 1 : section.number("concurrency");
+      const double busy = static_cast<double>(consumer->num_starts()) * per_second *
+                          section.distribution("service_time").mean() / second;
+      num_free += std::max(0.0, meters_[consumer->id()].mean_instances() * slots - busy);
+    }
+    return num_free / longest_poll;
+  }
+
+  Readings delivering(const Subscription& subscription, double per_second) const {
     const Ledger& ledger = subscription.ledger();
     const double bytes = static_cast<double>(ledger.billed_bytes()) * per_second * month();
     Readings usage;
@@ -148,6 +162,8 @@ class Cost final : public Part {
       add_sqs_requests(usage, subscription.section(), receives, bytes);
       // What one receive returns is taken to be deleted in one batch.
       add_sqs_requests(usage, subscription.section(), receives, 0);
+      const double empty_receives = polls_per_second(subscription, per_second) * month() - receives;
+      if (empty_receives > 0) add_sqs_requests(usage, subscription.section(), empty_receives, 0);
     }
     return usage;
   }

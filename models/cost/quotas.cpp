@@ -124,8 +124,7 @@ class Quotas {
 
     double streams = 0;
     for (const Consumer* consumer : subscription.consumers()) {
-      const double per_instance = consumer->section().text("client") == "node" ? 5 : 1;
-      streams += per_instance * result_.rows[consumer->id()].figures["instances_max"];
+      streams += consumer->section().number("streams") * result_.rows[consumer->id()].figures["instances_max"];
     }
     load.streams += streams;
     // A stream's limit is on what it carries, with no minimum for each response.
@@ -133,9 +132,11 @@ class Quotas {
     const double carried = static_cast<double>(usage.bytes) / static_cast<double>(usage.messages) *
                            (row["delivered"] + row["duplicates"]) * per_second;
     if (streams > 0 && carried / streams > max_stream_rate) {
-      warn(result_, "stream",
-           text("Each stream of {} carries {}, above Pub/Sub's limit of 10 MB/s; add instances.", subscription.name(),
-                bytes_per_second(carried / streams)));
+      add_caveat(
+          result_.caveats,
+          {"quota stream",
+           text("Each stream of {} would have to carry {}, and Pub/Sub holds it to 10 MB/s; add instances or streams.",
+                subscription.name(), bytes_per_second(carried / streams))});
     }
   }
 

@@ -12,7 +12,7 @@ Setting::Defaults client_defaults(int messages, const char* bytes, const char* d
 }
 
 Setting::Defaults retry_defaults(const char* timeout, const char* delay, double factor) {
-  return {{"timeout", timeout}, {"retry.delay", delay}, {"retry.factor", factor}};
+  return {{"timeout", timeout}, {"retry.delay", delay}, {"retry.factor", factor}, {"timeout_factor", factor}};
 }
 
 void declare_batching(const Declarations& section, const std::string& prefix, const std::string& note) {
@@ -69,6 +69,9 @@ void register_publish_client(Catalog& catalog) {
            "With ordering, the batches of one key that may be in flight.")
       .positive()
       .or_unlimited();
+  publisher.for_brokers({"pubsub"})
+      .add("timeout_factor", Type::number, 1, Basis::off, "How much the timeout grows with each retry, up to 60s.")
+      .range(1, 100);
   // Python and Java send a batch without the message that would reach the limit, so 100 acts as 99 and 1,000 as 999.
   // In 2020, Python waited for up to twice its nominal 100 ms. Go's retries are those of its 2020 version.
   publisher.for_brokers({"pubsub"})

@@ -56,7 +56,8 @@ void register_subscription(Catalog& catalog) {
              "The share of messages that match the subscription's filter.");
   const Declarations retrying = subscription.for_brokers({"pubsub", "kafka", "kinesis", "rabbitmq"});
   retrying.add("retry.min_backoff", Type::duration, "0s", Basis::off,
-               "The wait before a failed message is redelivered; it doubles each time.");
+               "The wait before a failed message is redelivered; it doubles each time. In RabbitMQ it grows "
+               "by this much.");
   retrying.add("retry.max_backoff", Type::duration, "600s", Basis::documented,
                "The longest such wait. In Pub/Sub, setting only this makes the first wait 10s.");
   catalog.declare(Kind::topic)

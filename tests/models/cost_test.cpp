@@ -169,6 +169,13 @@ subscription = { delivery = "push", retry.min_backoff = "10s" }
   EXPECT_NEAR(figures_of(service)["cost_compute_month_usd"], 3 * 730, 1e-6);
 }
 
+TEST(Cost, SqsBillsTheEmptyReceivesOfIdleHandlers) {
+  const Row row =
+      figures_of("publisher.rate = 1\ntopic.broker = 'sqs'\nconsumer = { instances = 10, concurrency = 20 }");
+  // 200 long polls of 20 s are 10 receives a second, beside one send and one delete.
+  EXPECT_NEAR(row["cost_sqs_month_usd"], 0.40 * (12 * month / 1e6 - 1), 1e-6);
+}
+
 TEST(Cost, SqsBillsEachCall) {
   // Each message is sent, received and deleted alone.
   const std::string queue = "duration = \"10s\"\npublisher.rate = 100\ntopic.broker = \"sqs\"\n";

@@ -58,6 +58,16 @@ TEST(PubSubRules, PythonsFirstRetryWaitsFiftyMillisecondsOnAverageAndWaitedAHund
   EXPECT_NEAR(mean_wait("python-2020"), 100, 6);
 }
 
+TEST(PubSubRules, APublishersTimeoutGrowsUntilASlowReplyFits) {
+  const auto repeats = [](const char* client) {
+    return figures_of("messages = 1\npublisher.latency = '4s'", {{"publisher.client", client}})["duplicates"];
+  };
+  // The reply takes 8 s. Java waits 5 s and then 20; Python waited 5, 6.5 and 8.45.
+  EXPECT_EQ(repeats("java"), 1);
+  EXPECT_EQ(repeats("python-2020"), 2);
+  EXPECT_EQ(repeats("python"), 0);
+}
+
 TEST(PubSubRules, APullReturnsAThousandMessagesOrTenMegabytesAtMost) {
   EXPECT_EQ(num_in_first_response(backlog_of(3000, "pull", {{"consumer.max_messages", 2000}})), 1000);
   const Scenario large = backlog_of(100, "pull", {{"publisher.size", "400kB"}});

@@ -105,6 +105,24 @@ TEST(Push, BackoffPausesTheSubscriptionAsDocumented) {
   EXPECT_NEAR(all[all.size() / 2], 45, 15);
 }
 
+TEST(Push, TheAdviceBlamesASlowTailAndItsPausesAndNotCapacity) {
+  const Scenario slow_tail = scenario_of(R"(
+extends = "pubsub-push"
+publisher.rate = 3
+consumer.service_time = { dist = "lognormal", p50 = "3s", p99 = "25s" }
+)");
+  EXPECT_TRUE(mentions(caveats_of(result_of(slow_tail)), "even while handlers are free"));
+  EXPECT_FALSE(mentions(caveats_of(result_of(Scenario::load("pubsub-push"))), "even while handlers are free"));
+  int num_blamed = 0;
+  for (int seed = 1; seed <= 30; ++seed) {
+    const std::string caveats =
+        caveats_of(result_of(slow_tail.with({{"subscription.ack_deadline", "51s"}, {"seed", seed}})));
+    EXPECT_FALSE(mentions(caveats, "add capacity")) << seed;
+    num_blamed += mentions(caveats, "the handler alone") ? 1 : 0;
+  }
+  EXPECT_GT(num_blamed, 0);
+}
+
 TEST(Push, TheWindowDoublesEachRoundTrip) {
   const Table trace = trace_of(scenario_of(R"(
 publisher = { rate = 0, backlog = 100 }

@@ -59,6 +59,16 @@ TEST(RabbitMq, AQuorumQueueServesReturnsFirstOnlyWithADeliveryLimit) {
       (Numbers{1, 2, 1, 2}));
 }
 
+TEST(RabbitMq, ADelayedRetryGrowsLinearly) {
+  const Scenario poisoned = backlog_of(1, {{"subscription.queue_type", "quorum"},
+                                           {"subscription.dead_letter.max_attempts", 6},
+                                           {"subscription.retry.min_backoff", "10s"},
+                                           {"subscription.retry.max_backoff", "35s"},
+                                           {"consumer.service_time", "0s"},
+                                           {"consumer.poison_share", 1}});
+  EXPECT_EQ(traced(poisoned, "received"), (Numbers{0, 10, 30, 60, 95, 130}));
+}
+
 TEST(RabbitMq, AClosedChannelReturnsEverythingInOrderOnceItIsNoticed) {
   const Scenario crash = backlog_of(5, {{"consumer.prefetch", 3}, {"fault.at", "1.5s"}, {"fault.duration", "1s"}});
   EXPECT_EQ(traced(crash, "sequence"), (Numbers{1, 2, 2, 3, 4, 5}));

@@ -177,6 +177,8 @@ TEST(LambdaOnSqs, TheTimeoutCoversAWholeBatch) {
   const Scenario invoked = slow.with({{"consumer.batch_response", "partial"}});
   EXPECT_EQ(traced(invoked, "received"), (Numbers{0, 1, 2, 30, 31, 32}));
   EXPECT_EQ(figures_of(invoked)["dead_lettered"], 5);
+  EXPECT_TRUE(
+      mentions(caveats_of(result_of(invoked.with({{"consumer.timeout", "0.5s"}}))), "lower consumer.max_messages"));
   EXPECT_EQ(figures_of(invoked.with({{"consumer.max_messages", 2}}))["timed_out"], 0);
 }
 
