@@ -1,6 +1,7 @@
 #include "sim/base/portable_math.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -31,6 +32,7 @@ double polynomial(const std::array<double, Size>& terms, double x) {
   const double square = x * x;
   double even = 0;
   double odd = 0;
+#pragma GCC unroll 8
   for (std::size_t n = Size; n > 0; n -= 2) {
     even = even * square + terms[n - 2];
     odd = odd * square + terms[n - 1];
@@ -44,7 +46,10 @@ double exp(double x) {
   if (std::isnan(x)) return x;
   if (std::abs(x) > 745) return x > 0 ? unlimited : 0;
   const int twos = static_cast<int>(x * std::numbers::log2e + (x < 0 ? -0.5 : 0.5));
-  return std::ldexp(polynomial(exp_series, x - twos * ln2_high - twos * ln2_low), twos);
+  const double fraction = polynomial(exp_series, x - twos * ln2_high - twos * ln2_low);
+  // Multiplying by a power of two is as exact as ldexp, and quicker.
+  if (std::abs(twos) > 1000) return std::ldexp(fraction, twos);
+  return fraction * std::bit_cast<double>(static_cast<std::uint64_t>(1023 + twos) << 52);
 }
 
 double log(double x) {

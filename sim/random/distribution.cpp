@@ -96,18 +96,24 @@ double Distribution::computed(std::uint64_t bits) const {
 [[gnu::always_inline]] inline void Distribution::fill_from_table(Time* block, std::size_t size, Stream stream) const {
   // The first loop is arithmetic alone, so the compiler can make it of vector instructions.
   std::array<double, largest_block> positions;
-  std::array<std::uint64_t, largest_block> places;
+  std::array<std::uint32_t, largest_block> places;
   Stream draws = stream;
+  std::uint32_t furthest = 0;
   for (std::size_t index = 0; index < size; ++index) {
     const Point point = point_of(draws());
+    const auto line = static_cast<std::uint32_t>(point.line);
     positions[index] = point.position;
-    places[index] = point.line;
+    places[index] = std::min<std::uint32_t>(line, num_lines - 1);
+    furthest = std::max(furthest, line);
   }
   const Line* lines = lines_;
-#pragma GCC unroll 4
+  for (std::size_t start = 0; start < size; start += smallest_block) {
+    for (std::size_t step = 0; step < smallest_block; ++step)
+      block[size - 1 - start - step] = rounded(lines[places[start + step]].at(positions[start + step]));
+  }
+  if (furthest < num_lines) return;
   for (std::size_t index = 0; index < size; ++index) {
-    const std::uint64_t line = places[index];
-    block[size - 1 - index] = rounded(line < num_lines ? lines[line].at(positions[index]) : computed(stream.at(index)));
+    if (places[index] == num_lines - 1) block[size - 1 - index] = rounded(value(stream.at(index)));
   }
 }
 
@@ -132,10 +138,9 @@ void Distribution::fill(std::vector<Time>& block, Stream& stream) const {
 }
 
 void Sampler::refill() {
-  constexpr std::size_t smallest_block = 8;
   constexpr std::size_t largest_block = Distribution::largest_block;
   if (block_.size() < largest_block) {
-    block_.resize(std::max(smallest_block, 4 * block_.size()));
+    block_.resize(std::max(Distribution::smallest_block, 4 * block_.size()));
   } else if (distribution_.is_constant()) {
     num_left_ = largest_block;
     return;

@@ -28,6 +28,7 @@ struct Tail {
 class Distribution {
  public:
   struct Part;
+  static constexpr std::size_t smallest_block = 8;
   static constexpr std::size_t largest_block = 128;
 
   Distribution() = default;
@@ -43,7 +44,7 @@ class Distribution {
     const Point point = point_of(bits);
     return point.line < num_lines ? lines_[point.line].at(point.position) : computed(bits);
   }
-  /// Rounded values for the stream's next draws, last first. The block is no larger than `largest_block`.
+  /// Rounded values for the stream's next draws, last first. The block is a multiple of the smallest, up to the largest.
   void fill(std::vector<Time>& block, Stream& stream) const;
 
   bool is_constant() const { return !shape_; }
