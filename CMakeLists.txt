@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(latecomer VERSION 0.1.0 LANGUAGES C CXX)
+project(latecomer VERSION 0.2.0 LANGUAGES C CXX)
 
 option(LATECOMER_PYTHON "Build the Python extension" OFF)
 option(LATECOMER_TESTS "Build the tests" OFF)
@@ -63,6 +63,11 @@ target_sources(latecomer PRIVATE ${PROJECT_BINARY_DIR}/generated/message_path.cp
 if(NOT LATECOMER_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(${PROJECT_BINARY_DIR}/generated/message_path.cpp PROPERTIES COMPILE_OPTIONS
     "-O3;--param=max-inline-insns-auto=200;--param=max-inline-insns-single=400;--param=inline-unit-growth=200")
+endif()
+if(LATECOMER_SANITIZE MATCHES fuzzer)
+  # Tracing the comparisons of Boost's root finders would take nearly all of a fuzzer's time.
+  set_source_files_properties(sim/base/portable_quantiles.cpp sim/base/portable_math.cpp PROPERTIES
+    COMPILE_OPTIONS "-O2;-fno-sanitize=fuzzer-no-link")
 endif()
 set_source_files_properties(models/version.cpp PROPERTIES COMPILE_DEFINITIONS LATECOMER_VERSION="${PROJECT_VERSION}")
 

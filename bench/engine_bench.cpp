@@ -55,7 +55,11 @@ void register_benchmarks() {
   for (const std::string& name : preset_names()) {
     // The brokers' presets are so short that they would measure the set-up.
     const bool is_lengthened = find_preset(name)->folder.empty();
-    add("preset/" + name, Scenario::load(name, is_lengthened ? Overrides{{"messages", 100'000}} : Overrides{}));
+    const Scenario scenario = Scenario::load(name, is_lengthened ? Overrides{{"messages", 100'000}} : Overrides{});
+    add("preset/" + name, scenario);
+    // So are the cases that follow a few messages.
+    if (simulate(scenario, {}).num_events < 1000)
+      add("preset/" + name + "/with-a-backlog", scenario.with({{"publisher.backlog", 5000}}));
   }
 }
 

@@ -58,8 +58,7 @@ std::vector<bool> Slicing::find_coupled() {
   for (std::size_t index = 0; index < subscriptions.size(); ++index)
     note_republishing(subscriptions[index], "dead_letter.topic", index);
   for (std::size_t index = 0; index < subscriptions.size(); ++index) {
-    const Section& subscription = subscriptions[index];
-    if (is_republished_to[subscription.parent()] || subscription.broker() == "kinesis") is_coupled[index] = true;
+    if (is_republished_to[subscriptions[index].parent()]) is_coupled[index] = true;
   }
   return is_coupled;
 }

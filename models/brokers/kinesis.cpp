@@ -30,7 +30,7 @@ void adapt_publishing(PublishRules& rules, const Section& publisher, const Secti
 /// Those that poll a stream share each shard's reads and bytes. Enhanced fan-out, which has no interval, does not.
 double num_sharing(const Subscription& subscription) {
   const bool polls = subscription.section().time("read_interval") > 0;
-  return polls ? static_cast<double>(subscription.topic().subscriptions().size()) : 1;
+  return polls ? subscription.topic().fan_out() : 1;
 }
 
 /// Lambda's event source mapping. Each lane, a shard or a share of its keys, has one invocation at a time, and goes no

@@ -17,6 +17,10 @@ void register_cpu_quota(Catalog& catalog) {
   publisher.add("cpu.per_request", Type::delay, "0s", Basis::off, "CPU time of sending one batch.");
   publisher.add("cpu.resume_spread", Type::delay, "0s", Basis::off,
                 "How long after a pause a sending thread gets to run.");
+  publisher
+      .add("cpu.hand_over", Type::duration, "3ms", Basis::assumed,
+           "How long a request passes between threads before it leaves. A pause can catch it until then.")
+      .range(0, 60);
 }
 
 bool CpuQuota::is_used_by(const Section& publisher) {
@@ -26,6 +30,7 @@ bool CpuQuota::is_used_by(const Section& publisher) {
 CpuQuota::CpuQuota(const Draws& draws, Id sender)
     : period_(draws.section().time("cpu.period")),
       share_(to_time(draws.section().number("cpu.quota") * static_cast<double>(period_))),
+      hand_over_(draws.section().time("cpu.hand_over")),
       per_message_(draws.section().distribution("cpu.per_message"), draws.stream("cpu.per_message").branch(sender)),
       per_request_(draws.section().distribution("cpu.per_request"), draws.stream("cpu.per_request").branch(sender)),
       resume_spread_(draws.section().distribution("cpu.resume_spread"),
@@ -50,10 +55,8 @@ Time CpuQuota::spend(Time time, Time cost) {
 Time CpuQuota::send(Time time) {
   const Time done = spend(time, per_request_.delay());
   if (time < resumes_) return later(done, resume_spread_.delay());
-  // A request passes between threads before it leaves the process. How long that takes is assumed.
-  constexpr Time hand_over = 3 * millisecond;
   const bool is_caught =
-      next_publish_ < std::min(later(done, hand_over), period_end_) && later(spent_, next_publish_cost_) >= share_;
+      next_publish_ < std::min(later(done, hand_over_), period_end_) && later(spent_, next_publish_cost_) >= share_;
   return is_caught ? later(std::max(done, period_end_), resume_spread_.delay()) : done;
 }
 

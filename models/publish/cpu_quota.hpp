@@ -28,6 +28,7 @@ class CpuQuota {
 
   Time period_;
   Time share_;
+  Time hand_over_;
   Sampler per_message_;
   Sampler per_request_;
   Sampler resume_spread_;

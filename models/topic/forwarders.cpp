@@ -30,6 +30,9 @@ void register_forwarders(Catalog& catalog) {
         .or_unlimited();
     side.add("forwarders.load_time", Type::delay, "0s", Basis::off,
              "How long requests wait while a forwarder loads its state.");
+    side.add(
+        "forwarders.warm", Type::flag, false, Basis::off,
+        "Whether traffic came before the run, so that each forwarder begins part way through its state's lifetime.");
   }
 }
 
@@ -44,6 +47,12 @@ Forwarders::Forwarders(const Draws& draws)
       choice_(draws.stream("forwarders")) {
   adds_delay_ = !latency_.distribution().is_zero() || !load_time_.distribution().is_zero();
   if (adds_delay_) resize(min_count_);
+  if (!draws.section().flag("forwarders.warm")) return;
+  Stream ages = draws.stream("forwarders.warm");
+  for (Forwarder& forwarder : forwarders_) {
+    forwarder.expires =
+        state_lifetime_ == never ? never : to_time(ages.uniform() * static_cast<double>(state_lifetime_));
+  }
 }
 
 void Forwarders::resize(double count) {

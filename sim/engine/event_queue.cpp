@@ -10,6 +10,12 @@ constexpr Time horizon = never - (Time{1} << 61);
 
 }  // namespace
 
+std::uint64_t EventQueue::size() const {
+  std::uint64_t count = num_waiting_;
+  for (const std::uint64_t word : used_slots_) count += word == 0 ? 0 : static_cast<unsigned>(std::popcount(word));
+  return count;
+}
+
 void EventQueue::push_behind(std::uint64_t slot, Event event) {
   add_to_list(slot, event);
   if (crowding_ + sparseness_ > tolerated_waste()) retune();
@@ -114,7 +120,7 @@ void EventQueue::retune() {
     if (crowding_ > 4 * sparseness_) {
       change = -std::clamp(static_cast<int>(std::bit_width(crowding_ / (popped + num_waiting_ + 1))) + 1, 1, 6);
     } else if (sparseness_ > 4 * crowding_) {
-      change = std::clamp(static_cast<int>(std::bit_width(2 * sparseness_ / (popped + 1))), 1, 8);
+      change = std::clamp(static_cast<int>(std::bit_width(8 * sparseness_ / (popped + 1))), 1, 8);
       if (sparseness_ > epoch_cost * popped) change = 8;
     }
   }

@@ -39,8 +39,7 @@ class EventQueue {
     return event;
   }
 
-  /// Those that have a slot to themselves are not counted.
-  std::uint64_t num_waiting() const { return num_waiting_; }
+  std::uint64_t size() const;
   std::uint64_t num_popped() const { return num_popped_; }
 
  private:
@@ -100,7 +99,7 @@ class EventQueue {
     return word == num_slots / 64 ? num_slots : word * 64 + static_cast<unsigned>(std::countr_zero(used_slots_[word]));
   }
 
-  std::uint64_t tolerated_waste() const { return 4 * num_waiting_ + 1024; }
+  std::uint64_t tolerated_waste() const { return num_waiting_ + 1024; }
   [[gnu::noinline]] void push_behind(std::uint64_t slot, Event event);
   [[gnu::noinline]] void defer(Time time, Id action, Id argument);
   [[gnu::noinline]] void add_to_list(std::uint64_t slot, Event event);
@@ -116,7 +115,7 @@ class EventQueue {
   int shift_ = 16;  ///< A slot is 2^shift nanoseconds wide.
   std::uint64_t first_slot_ = num_slots;
   std::uint64_t num_popped_ = 0;
-  std::uint64_t num_waiting_ = 0;
+  std::uint64_t num_waiting_ = 0;  ///< In lists, not in slots.
 
   // Work wasted since the last tuning, by slots that are too wide and too narrow.
   std::uint64_t crowding_ = 0;

@@ -49,7 +49,7 @@ class Scheduler {
   /// Whether the simulation ended with events still to come.
   bool has_reached_end() const { return has_reached_end_; }
   std::uint64_t num_events() const { return queue_.num_popped(); }
-  std::size_t bytes() const { return queue_.num_waiting() * sizeof(Event); }
+  std::size_t bytes() const { return queue_.size() * sizeof(Event); }
 
  private:
   struct Target {

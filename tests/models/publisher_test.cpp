@@ -119,5 +119,22 @@ TEST(Transit, MoreLoadBringsMoreForwardersAndSoReordering) {
   EXPECT_GT(figures_of(forwarders, {{"publisher.rate", 500}})["reordered_pct"], 20);
 }
 
+TEST(Forwarders, ReorderAMinuteAsTheyDoALongRunIfTheyBeginWarm) {
+  const auto mean_share = [](const char* duration, bool is_warm, int num_runs) {
+    const Scenario scenario = scenario_of(R"(
+      publisher = { rate = "10/s", arrivals = "periodic" }
+      topic.forwarders = { min = 6, state_lifetime = "120s", load_time = "260ms" }
+    )",
+                                          {{"duration", duration}, {"topic.forwarders.warm", is_warm}});
+    double sum = 0;
+    for (int run = 0; run < num_runs; ++run)
+      sum += simulate(scenario, {.replication = static_cast<std::uint64_t>(run)}).rows[0].figures["reordered_pct"];
+    return sum / num_runs;
+  };
+  const double long_run = mean_share("10h", false, 1);
+  EXPECT_NEAR(mean_share("1min", true, 300), long_run, 0.1 * long_run);
+  EXPECT_GT(mean_share("1min", false, 300), 1.25 * long_run);
+}
+
 }  // namespace
 }  // namespace latecomer::testing

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "sim/base/error.hpp"
 #include "sim/base/quantity.hpp"
@@ -87,6 +88,23 @@ TEST(OrderMetrics, SeparatesKeysAndSources) {
   EXPECT_EQ(order.source_reordered(), 0);
   EXPECT_EQ(order.watermark().quantile(1), 20);
   EXPECT_EQ(order.lateness().quantile(0.8), 1);
+}
+
+TEST(KeyMap, KeepsEveryValueAsItTurnsFromSparseToDense) {
+  for (const Id num_keys : {3U, 20'000U, 4'000'000'000U}) {
+    Stream random(num_keys);
+    KeyMap<int> counts(7);
+    std::map<Id, int> expected;
+    for (int step = 0; step < 5000; ++step) {
+      const Id key = random.below(random.below(2) == 0 ? num_keys : std::min(num_keys, 100U));
+      ASSERT_EQ(counts[key]++, expected.try_emplace(key, 7).first->second++);
+    }
+    std::map<Id, int> seen;
+    counts.for_each([&](Id key, int count) {
+      if (count != 7) seen.emplace(key, count);
+    });
+    EXPECT_EQ(seen, expected);
+  }
 }
 
 }  // namespace

@@ -33,9 +33,9 @@ TEST(EventQueue, OrdersByTimeThenInsertionAtAnyScale) {
         while (expected.size() > size) ASSERT_TRUE(pop_matches()) << "seed " << seed;
       }
     }
+    EXPECT_EQ(queue.size(), expected.size());
     while (!expected.empty()) ASSERT_TRUE(pop_matches()) << "seed " << seed;
     EXPECT_FALSE(queue.has_next());
-    EXPECT_EQ(queue.num_waiting(), 0U);
   }
 }
 
