@@ -82,7 +82,8 @@ sanitize: libraries
 	build/threads/tests/latecomer_tests --gtest_brief=1
 
 SECONDS ?= 600
-fuzz: libraries
+fuzz: build
+	$(BIN)/pip install --quiet atheris
 	$(call clang-build,checked,$(CHECKED),latecomer_fuzz)
 	scripts/fuzz build/checked/tests/latecomer_fuzz $(SECONDS)
 

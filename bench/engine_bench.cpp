@@ -59,7 +59,7 @@ void register_benchmarks() {
     add("preset/" + name, scenario);
     // So are the cases that follow a few messages.
     if (simulate(scenario, {}).num_events < 1000)
-      add("preset/" + name + "/with-a-backlog", scenario.with({{"publisher.backlog", 5000}}));
+      add("preset/" + name + "/with-a-backlog", scenario.with({{"publisher.backlog", 5000}, {"drain_limit", "7d"}}));
   }
 }
 

@@ -19,8 +19,9 @@ class Labels {
 
   /// Messages come in the order of their sequence numbers.
   void add(const Message& message) {
-    if (message.sequence % page_size == 0) pages_.emplace(message.sequence / page_size, std::make_shared<Page>());
-    at(message.sequence)->number = num_of_key_[message.key]++;
+    if (message.sequence % page_size == 0)
+      newest_ = pages_.emplace(message.sequence / page_size, std::make_shared<Page>()).first->second.get();
+    newest_->labels[static_cast<std::size_t>(message.sequence % page_size)].number = num_of_key_[message.key]++;
   }
   /// A handler that holds the message keeps its label alive.
   std::shared_ptr<Label> at(std::int64_t sequence) const {
@@ -32,13 +33,14 @@ class Labels {
   }
 
  private:
-  static constexpr std::int64_t page_size = 16;
+  static constexpr std::int64_t page_size = 32;
   struct Page {
     std::array<Label, page_size> labels;
     std::int64_t num_retired = 0;
   };
 
   std::unordered_map<std::int64_t, std::shared_ptr<Page>> pages_;
+  Page* newest_ = nullptr;
   KeyMap<std::int64_t> num_of_key_;
 };
 
@@ -95,20 +97,21 @@ class SimulatedHandlers final : public Observer {
  private:
   void on_start(const Sighting& sighting) {
     const Message& message = sighting.message;
-    const std::shared_ptr<Labels::Label> label = labels_.at(message.sequence);
+    std::shared_ptr<Labels::Label> label = labels_.at(message.sequence);
     Id& copy = copies_[run_.deliveries[sighting.delivery].message];
     const bool is_new_copy = sighting.is_first || sighting.cause == Cause::publish_retry;
     if (is_new_copy) copy = label->num_copies++;
 
     Attempt& attempt = attempts_[sighting.delivery];
+    Labels::Label& written = *label;
     attempt.update = {.id = message.sequence,
-                      .number = label->number,
+                      .number = written.number,
                       .key = message.key,
                       .copy = copy,
                       .worker = sighting.delivery,
                       .stamp = message.sent + run_.clock_offsets[message.source],
                       .started = run_.now(),
-                      .truth = {{label, &label->fate}, message.sent}};
+                      .truth = {{std::move(label), &written.fate}, message.sent}};
     attempt.admission = chain_.begin(attempt.update);
   }
 

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <map>
+#include <tuple>
+#include <unordered_map>
 
 #include "models/handlers/strategy.hpp"
 
@@ -20,7 +22,7 @@ class Windows final : public Handler {
   void receive(const Update& update) override {
     const std::int64_t stamp = whole_steps(update.stamp, millisecond);
     const std::int64_t last = (whole_steps(stamp, size_) + 1) * size_ - 1;
-    if (last + allowed_lateness_ > watermark_) add({last, update.key}, update);
+    if (last + allowed_lateness_ > watermark_) add(last, update);
     if (stamp <= newest_) return;
     newest_ = stamp;
     if (interval_ == 0) return emit_watermark();
@@ -37,43 +39,63 @@ class Windows final : public Handler {
   std::optional<KeyState> state_of(Id key) override { return states_[key]; }
 
  private:
-  /// By the window's last millisecond, and the key.
-  using Panes = std::map<std::pair<std::int64_t, Id>, std::vector<Update>>;
+  struct Window {
+    std::vector<Update> updates;
+    std::unordered_map<Id, std::int64_t> num_of_key;  ///< Counted only once a message comes late.
+  };
+  struct Place {
+    std::int64_t stamp;
+    std::int64_t number;
+    const Update* update;
 
-  static void sort_by_stamp(std::vector<Update>& pane) {
-    std::stable_sort(pane.begin(), pane.end(), [](const Update& a, const Update& b) {
-      return std::pair(a.stamp, a.number) < std::pair(b.stamp, b.number);
-    });
+    bool operator<(const Place& other) const {
+      return std::tie(stamp, number, update) < std::tie(other.stamp, other.number, other.update);
+    }
+  };
+
+  /// Leaves the order in `order_`, since updates are dear to move.
+  void sort_by_stamp(const Window& window) {
+    order_.clear();
+    for (const Update& update : window.updates) order_.push_back({update.stamp, update.number, &update});
+    std::sort(order_.begin(), order_.end());
   }
 
-  void add(const Panes::key_type& place, const Update& update) {
+  void add(std::int64_t last, const Update& update) {
     ++num_held_;
-    if (place.first > watermark_) return open_[place].push_back(update);
-    // Late but allowed: the window fires again, over all that it holds.
-    std::vector<Update>& pane = fired_[place];
-    score().replayed(update.key, static_cast<std::int64_t>(pane.size()), now());
+    if (last > watermark_) return open_[last].updates.push_back(update);
+    // Late but allowed: the key's window fires again, over all that it holds.
+    Window& window = fired_[last];
+    if (window.num_of_key.empty()) {
+      for (const Update& held : window.updates) ++window.num_of_key[held.key];
+    }
+    score().replayed(update.key, window.num_of_key[update.key]++, now());
     score().applied(update, now());
-    pane.push_back(update);
+    window.updates.push_back(update);
   }
 
   void emit_watermark() { raise_watermark(newest_ - delay_ - 1); }
 
   void raise_watermark(std::int64_t watermark) {
     watermark_ = std::max(watermark_, watermark);
-    while (!open_.empty() && open_.begin()->first.first <= watermark_) {
-      std::vector<Update>& pane = fired_.insert(open_.extract(open_.begin())).position->second;
-      sort_by_stamp(pane);
-      for (const Update& update : pane) score().applied(update, now());
+    while (!open_.empty() && open_.begin()->first <= watermark_) {
+      sort_by_stamp(fired_.insert(open_.extract(open_.begin())).position->second);
+      for (const Place& place : order_) score().applied(*place.update, now());
+      if (allowed_lateness_ == 0) expire_oldest();
     }
-    // Each firing replaces the window's last, so only the final one lasts in the key's state.
-    while (!fired_.empty() && fired_.begin()->first.first + allowed_lateness_ <= watermark_) {
-      std::vector<Update>& pane = fired_.begin()->second;
-      if (allowed_lateness_ > 0) sort_by_stamp(pane);
-      KeyState& state = states_[fired_.begin()->first.second];
-      for (const Update& update : pane) state = updated(state, score().effect(), update.payload());
-      num_held_ -= static_cast<std::int64_t>(pane.size());
-      fired_.erase(fired_.begin());
+    while (!fired_.empty() && fired_.begin()->first + allowed_lateness_ <= watermark_) {
+      sort_by_stamp(fired_.begin()->second);
+      expire_oldest();
     }
+  }
+
+  /// Each firing replaces the window's last, so only the final one, in `order_`, lasts in the keys' states.
+  void expire_oldest() {
+    for (const Place& place : order_) {
+      KeyState& state = states_[place.update->key];
+      state = updated(state, score().effect(), place.update->payload());
+    }
+    num_held_ -= std::ssize(order_);
+    fired_.erase(fired_.begin());
   }
 
   std::int64_t size_;
@@ -83,8 +105,10 @@ class Windows final : public Handler {
   std::int64_t newest_ = std::numeric_limits<std::int64_t>::min();
   std::int64_t watermark_ = std::numeric_limits<std::int64_t>::min();
   bool is_emission_due_ = false;
-  Panes open_;
-  Panes fired_;
+  // By their last millisecond.
+  std::map<std::int64_t, Window> open_;
+  std::map<std::int64_t, Window> fired_;
+  std::vector<Place> order_;
   std::int64_t num_held_ = 0;
   KeyMap<KeyState> states_;
 };

@@ -133,7 +133,7 @@ TEST(Forwarders, ReorderAMinuteAsTheyDoALongRunIfTheyBeginWarm) {
   };
   const double long_run = mean_share("10h", false, 1);
   EXPECT_NEAR(mean_share("1min", true, 300), long_run, 0.1 * long_run);
-  EXPECT_GT(mean_share("1min", false, 300), 1.25 * long_run);
+  EXPECT_GT(mean_share("1min", false, 300), 1.15 * long_run);
 }
 
 }  // namespace

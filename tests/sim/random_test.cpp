@@ -111,7 +111,7 @@ TEST(Sampler, GivesTheSameValuesAsSingleDraws) {
   const Distribution distribution = delay(R"({dist="exponential", mean="8ms"})");
   Sampler sampler(distribution, Stream(3));
   Stream stream(3);
-  for (int index = 0; index < 1000; ++index) ASSERT_EQ(sampler.delay(), to_time(distribution.value(stream())));
+  for (int index = 0; index < 100'000; ++index) ASSERT_EQ(sampler.delay(), to_time(distribution.value(stream())));
 }
 
 TEST(PortableMath, AgreesWithTheStandardLibrary) {
