@@ -14,11 +14,22 @@ constexpr std::string_view variation_prefix = "variation.";
 /// The setting that a column of the fitted sample is about.
 std::string_view subject_of(std::string_view path) { return varied_path(path).empty() ? path : varied_path(path); }
 
-}  // namespace
-
+/// Whether `path` is `prefix` or lies under it.
 bool is_under(std::string_view path, std::string_view prefix) {
   return path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '.');
 }
+
+/// The range of a sorted sample whose subjects begin with `prefix`.
+template <class Sample>
+auto starting_with(Sample& sample, std::string_view prefix) {
+  const auto first = std::partition_point(sample.begin(), sample.end(),
+                                          [&](const auto& each) { return subject_of(each.path) < prefix; });
+  return std::pair(first, std::partition_point(first, sample.end(), [&](const auto& each) {
+                     return subject_of(each.path).starts_with(prefix);
+                   }));
+}
+
+}  // namespace
 
 std::shared_ptr<const Value> at_layer(const std::shared_ptr<const Value>& value, int layer) {
   if (!value) return nullptr;
@@ -187,9 +198,19 @@ void ScenarioEditor::redraw(const Override& drawn) {
   if (section_at(address).broker_has(*address.setting)) store(address, drawn.value, before.origin, before.basis);
 }
 
-void ScenarioEditor::forget_paths(const std::function<bool(std::string_view)>& matches) {
-  std::erase_if(scenario_.sampled_, [&](const Scenario::Sampled& each) { return matches(subject_of(each.path)); });
-  std::erase_if(scenario_.variation_, [&](const auto& each) { return matches(each.first); });
+void ScenarioEditor::forget_paths(const std::string& prefix, const std::function<bool(std::string_view)>& matches) {
+  const auto goes = [&](std::string_view path) { return is_under(path, prefix) && (!matches || matches(path)); };
+  const auto [first, last] = starting_with(scenario_.sampled_, prefix);
+  scenario_.sampled_.erase(std::remove_if(first, last, [&](const auto& each) { return goes(subject_of(each.path)); }),
+                           last);
+  auto& variation = scenario_.variation_;
+  for (auto each = variation.lower_bound(prefix); each != variation.end() && each->first.starts_with(prefix);)
+    each = goes(each->first) ? variation.erase(each) : std::next(each);
+}
+
+void ScenarioEditor::sort_sampled() {
+  std::stable_sort(scenario_.sampled_.begin(), scenario_.sampled_.end(),
+                   [](const auto& a, const auto& b) { return subject_of(a.path) < subject_of(b.path); });
 }
 
 void ScenarioEditor::pin(const Address& address) {
@@ -197,8 +218,7 @@ void ScenarioEditor::pin(const Address& address) {
   const Section& section = section_at(address);
   const std::string whole = section.path(address.setting->name);
   const Node& written = section.written_[section.index_of(address.setting->name)]->written;
-  forget_paths([&](std::string_view path) {
-    if (!is_under(path, whole)) return false;
+  forget_paths(whole, [&](std::string_view path) {
     if (address.parameter.empty() || path == whole) return true;
     // A parameter also goes when another has taken its place, as p99 does sigma's.
     const std::string_view parameter = path.substr(whole.size() + 1);
@@ -222,7 +242,7 @@ void ScenarioEditor::replace_sections(Kind kind, const std::vector<std::string>&
 
   const auto sampled = scenario_.sampled_;
   const auto variation = scenario_.variation_;
-  forget_paths([&](std::string_view path) { return namesakes.contains(path.substr(0, path.find('.'))); });
+  for (auto each = namesakes.rbegin(); each != namesakes.rend(); ++each) forget_paths(each->second->name());
   for (const std::string& name : names) {
     if (!scenario_.places_.emplace(name, Scenario::Place{kind, sections.size()}).second) {
       refuse("two components are called \"{}\"; give each its own name", name);
@@ -233,13 +253,13 @@ void ScenarioEditor::replace_sections(Kind kind, const std::vector<std::string>&
     const auto renamed = [&](const std::string& path) {
       return std::string(path).replace(path.size() - subject_of(path).size(), model.name().size(), name);
     };
-    for (const auto& [path, column] : sampled) {
-      if (is_under(subject_of(path), model.name())) scenario_.sampled_.push_back({renamed(path), column});
-    }
-    for (const auto& [path, sigma] : variation) {
-      if (is_under(path, model.name())) scenario_.variation_.emplace(renamed(path), sigma);
-    }
+    const std::string prefix = model.name() + ".";
+    for (auto [each, last] = starting_with(sampled, prefix); each != last; ++each)
+      scenario_.sampled_.push_back({renamed(each->path), each->column});
+    for (auto each = variation.lower_bound(prefix); each != variation.end() && each->first.starts_with(prefix); ++each)
+      scenario_.variation_.emplace(renamed(each->first), each->second);
   }
+  sort_sampled();
 }
 
 void ScenarioEditor::set_fit(const Node& fit) {
@@ -255,6 +275,7 @@ void ScenarioEditor::set_fit(const Node& fit) {
       refuse("each row of fit.sample needs one number for each of fit.settings");
     }
   }
+  sort_sampled();
   scenario_.fit_ = std::make_shared<Node>(fit);
 }
 

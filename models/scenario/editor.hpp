@@ -11,8 +11,6 @@
 
 namespace latecomer {
 
-/// Whether `path` is `prefix` or lies under it.
-bool is_under(std::string_view path, std::string_view prefix);
 /// A copy as if written in another layer; null for null.
 std::shared_ptr<const Value> at_layer(const std::shared_ptr<const Value>& value, int layer);
 /// For "variation.PATH", PATH; otherwise empty.
@@ -72,17 +70,21 @@ class ScenarioEditor {
   void restore_order(Section& section, const Node& names, const Source& source);
   void store(const Address& address, const Node& node, const std::string& origin, Basis basis);
   void pin(const Address& address);
-  /// Takes paths out of the fitted sample and the variation between runs.
-  void forget_paths(const std::function<bool(std::string_view)>& matches);
+  /// Takes the paths under `prefix` out of the fitted sample and the variation between runs: all, or those that match.
+  void forget_paths(const std::string& prefix, const std::function<bool(std::string_view)>& matches = nullptr);
+  /// The sample is kept in the order of its subjects, since thousands of components may each have columns.
+  void sort_sampled();
   /// If the latest layer named another broker, replaces what was inherited about the old one.
   void switch_broker();
-  static void parse_values(Section& section);
+  void parse_values(Section& section);
   void connect();
   static void settle_effective_values(Section& section);
 
   Scenario scenario_;
   std::optional<Value> broker_before_switch_;
   int switch_layer_ = 0;
+  /// By setting and text. Components that write the same distribution share its table.
+  std::map<std::pair<const Setting*, std::string>, std::shared_ptr<const Value>> parsed_delays_;
 };
 
 }  // namespace latecomer

@@ -145,14 +145,16 @@ Override Scenario::numeric(const std::string& path, double number) const {
 Node Scenario::fit() const {
   Node fit = *fit_;
   if (fit.find("settings") == nullptr) return fit;
+  std::vector<Sampled> columns = sampled_;
+  std::stable_sort(columns.begin(), columns.end(), [](const auto& a, const auto& b) { return a.column < b.column; });
   Node paths = Node::list();
-  for (const Sampled& sampled : sampled_) paths.items.emplace_back(sampled.path);
+  for (const Sampled& sampled : columns) paths.items.emplace_back(sampled.path);
   fit.set("settings", paths);
   if (sampled_.empty()) fit.erase("sample");
   if (Node* sample = fit.find("sample")) {
     for (Node& set : sample->items) {
       std::vector<Node> kept;
-      for (const Sampled& sampled : sampled_) kept.push_back(set.items[sampled.column]);
+      for (const Sampled& sampled : columns) kept.push_back(set.items[sampled.column]);
       set.items = std::move(kept);
     }
   }

@@ -55,7 +55,7 @@ void ScenarioEditor::switch_broker() {
         value = describes_the_service(replacement) ? at_layer(replacement, replacement->layer - new_preset.num_layers_)
                                                    : nullptr;
         const std::string path = section.path(Catalog::get().settings(kind)[index].name);
-        forget_paths([&](std::string_view each) { return is_under(each, path); });
+        forget_paths(path);
       }
     }
   }
@@ -71,8 +71,18 @@ void ScenarioEditor::parse_values(Section& section) {
     const Setting& setting = Catalog::get().settings(section.kind())[index];
     auto value = std::make_shared<Value>(*slot);
     if (value->basis == Basis::blank) value->written = setting.fallback.written;
-    located(value->origin, section.path(setting.name), [&] { setting.parse(*value); });
-    slot = std::move(value);
+    const bool is_shareable = setting.type == Type::delay && scenario_.sections(section.kind()).size() > 1;
+    std::shared_ptr<const Value> unshared;
+    auto& known = is_shareable ? parsed_delays_[{&setting, to_toml(value->written)}] : unshared;
+    if (known) {
+      value->distribution = known->distribution;
+      value->number = known->number;
+      value->written = known->written;
+      value->parsed = true;
+    } else {
+      located(value->origin, section.path(setting.name), [&] { setting.parse(*value); });
+    }
+    known = slot = std::move(value);
   }
   section.effective_ = section.written_;
 }
@@ -125,8 +135,9 @@ void ScenarioEditor::settle_effective_values(Section& section) {
 
 Scenario ScenarioEditor::finish() {
   switch_broker();
-  for (std::vector<Section>& sections : scenario_.sections_)
-    std::for_each(sections.begin(), sections.end(), parse_values);
+  for (std::vector<Section>& sections : scenario_.sections_) {
+    for (Section& section : sections) parse_values(section);
+  }
   connect();
   for (std::vector<Section>& sections : scenario_.sections_) {
     std::for_each(sections.begin(), sections.end(), settle_effective_values);

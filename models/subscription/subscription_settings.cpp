@@ -55,9 +55,10 @@ void register_subscription(Catalog& catalog) {
   pubsub.add("filter_share", Type::probability, 1, Basis::off,
              "The share of messages that match the subscription's filter.");
   const Declarations retrying = subscription.for_brokers({"pubsub", "kafka", "kinesis", "rabbitmq"});
-  retrying.add("retry.min_backoff", Type::duration, "0s", Basis::off,
-               "The wait before a failed message is redelivered; it doubles each time. In RabbitMQ it grows "
-               "by this much.");
+  retrying.add(
+      "retry.min_backoff", Type::duration, "0s", Basis::off,
+      "The wait before a failed message is redelivered; it doubles each time. In RabbitMQ it grows "
+      "by this much. Unless it is set, it is 10 s for a Pub/Sub policy with a maximum, and for event functions.");
   retrying.add("retry.max_backoff", Type::duration, "600s", Basis::documented,
                "The longest such wait. In Pub/Sub, setting only this makes the first wait 10s.");
   catalog.declare(Kind::topic)

@@ -72,3 +72,13 @@ def test_values_without_effect_are_no_part_of_a_stores_key(tmp_path):
         lc.run(each, store=tmp_path / "runs.sqlite")
     with closing(sqlite3.connect(tmp_path / "runs.sqlite")) as store:
         assert store.execute("SELECT count(*) FROM runs").fetchone() == (1,)
+
+
+def test_pinning_one_of_many_subscriptions_leaves_the_others_fitted(tmp_path):
+    tables = "".join(
+        f'[[subscription]]\nname = "s{n}"\n[[consumer]]\nname = "c{n}"\nsubscription = "s{n}"\n' for n in (1, 10, 2)
+    )
+    (tmp_path / "many.toml").write_text('extends = "pubsub-push"\n' + tables)
+    lc.load(tmp_path / "many.toml").set({"s1.duplicate_probability": 0}).save(tmp_path / "saved.toml")
+    fit = (tmp_path / "saved.toml").read_text().partition("[fit]")[2]
+    assert [f"s{n}.duplicate_probability" in fit for n in (1, 10, 2)] == [False, True, True]
