@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 NATIVE = ROOT / "build" / "latecomer"
+PINNED = ("pubsub-experiment-2020", "pubsub-push", "pubsub-streaming-pull", "kafka", "sqs")
 SWEEP = ["sweep", "pubsub-experiment-2020", "--vary=publisher.rate=10,100", "--replications=5", "--format=csv"]
 
 
@@ -22,8 +23,8 @@ def test_the_same_bytes_from_any_front_end_thread_count_and_cpu(cli):
 
 def test_a_seeds_results_are_those_of_the_release(cli):
     """If this fails, say in CHANGELOG.md that seeds' results change, and raise the stores' results version."""
-    rows = "".join(cli("run", name, "--format=csv").stdout for name in ("pubsub-experiment-2020", "kafka", "sqs"))
-    assert hashlib.sha256(rows.encode()).hexdigest()[:16] == "d8ab203601fbcb55"
+    rows = "".join(cli("run", name, "--format=csv").stdout for name in PINNED)
+    assert hashlib.sha256(rows.encode()).hexdigest()[:16] == "3cd6df9ff278f0dc"
 
 
 @pytest.mark.parametrize(("rate", "window", "handlers"), [(1000, 64, 16), (200, 4, 4), (1000, 64, 12), (2000, 32, 64)])
