@@ -44,7 +44,7 @@ class Distribution {
     const Point point = point_of(bits);
     return point.line < num_lines ? lines_[point.line].at(point.position) : computed(bits);
   }
-  /// Rounded values for the stream's next draws, last first. The block is a multiple of the smallest, up to the largest.
+  /// Rounded values for the stream's next draws, last first. Its size is a multiple of the smallest block.
   void fill(std::vector<Time>& block, Stream& stream) const;
 
   bool is_constant() const { return !shape_; }
