@@ -8,15 +8,18 @@ import sys
 
 from measuring import PIPELINE, ROOT, SCRIPT, Measurement, measure, run
 
-# Rate, window and handlers. In the last four the window or the handlers are often full.
+# Rate, window and handlers. From the fourth on, the window or the handlers are often or always full.
 VARIANTS = [
     (300, 64, 16),
     (10_000, 600, 160),
     (100_000, 3000, 1600),
     (250, 4, 4),
+    (300, 4, 4),
+    (300, 3000, 4),
     (1000, 64, 11),
     (10_000, 145, 200),
     (100_000, 3000, 975),
+    (100_000, 4, 4),
 ]
 
 
@@ -52,8 +55,9 @@ def compare_variants(baseline: str) -> None:
     print("\n   rate  window  handlers  latecomer is   reordered_pct / ours   latency_mean_ms / ours")
     for rate, window, handlers in VARIANTS:
         settings = {"messages": 2_000_000, "publisher.rate": rate, "consumer.concurrency": handlers}
-        ours = run(PIPELINE, settings | {"subscription.window.initial": window, "subscription.window.max": window})
-        theirs = measure(baseline, 2_000_000, rate, window, handlers)
+        settings |= {"subscription.window.initial": window, "subscription.window.max": window}
+        ours = run(PIPELINE, settings, repeats=3)
+        theirs = measure(baseline, 2_000_000, rate, window, handlers, repeats=3)
         agreement = check(f"the baseline at {rate}/s", theirs, ours, 0.05)
         print(f"{rate:7} {window:7} {handlers:9} {theirs.cpu_s / ours.cpu_s:12.2f}x    {agreement}")
 

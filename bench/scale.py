@@ -5,7 +5,7 @@ from measuring import PIPELINE, run
 
 def nanoseconds(settings: dict[str, object], deliveries: float) -> float:
     """Return the CPU time of each delivery, set-up included."""
-    return run(PIPELINE, settings).cpu_s / deliveries * 1e9
+    return run(PIPELINE, settings, repeats=2).cpu_s / deliveries * 1e9
 
 
 if __name__ == "__main__":
