@@ -1,5 +1,8 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(latecomer VERSION 0.2.0 LANGUAGES C CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "latecomer needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 option(LATECOMER_PYTHON "Build the Python extension" OFF)
 option(LATECOMER_TESTS "Build the tests" OFF)
@@ -9,7 +12,8 @@ set(LATECOMER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as addres
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
@@ -25,9 +29,9 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Generate.cmake)
+include(cmake/Precompile.cmake)
 
-# GCC 12 warns falsely of overlap inside std::string.
-add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options(-Wall -Wextra)
 if(LATECOMER_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${LATECOMER_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${LATECOMER_SANITIZE})
@@ -39,7 +43,8 @@ collect_functions(registrations register Catalog models/scenario/catalog.hpp ${m
 embed_configs(embedded_configs)
 add_library(latecomer STATIC ${sim_sources} ${model_sources} ${registrations} ${embedded_configs})
 add_library(latecomer::latecomer ALIAS latecomer)
-target_compile_features(latecomer PUBLIC cxx_std_20)
+target_compile_features(latecomer PUBLIC cxx_std_23)
+precompile_headers(latecomer)
 # Fused multiply-add would make results depend on the compiler and the CPU.
 target_compile_options(latecomer PUBLIC -ffp-contract=off)
 # Packing neighbouring counters into vectors stalls the loads that follow their separate stores.
@@ -61,13 +66,14 @@ file(CONFIGURE OUTPUT generated/message_path.cpp CONTENT "${includes}")
 set_source_files_properties(${message_path} PROPERTIES HEADER_FILE_ONLY ON)
 target_sources(latecomer PRIVATE ${PROJECT_BINARY_DIR}/generated/message_path.cpp)
 if(NOT LATECOMER_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  set_source_files_properties(${PROJECT_BINARY_DIR}/generated/message_path.cpp PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(${PROJECT_BINARY_DIR}/generated/message_path.cpp PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
     "-O3;--param=max-inline-insns-auto=200;--param=max-inline-insns-single=400;--param=inline-unit-growth=200")
 endif()
 if(LATECOMER_SANITIZE MATCHES fuzzer)
   # Tracing the comparisons of Boost's root finders would take nearly all of a fuzzer's time.
   set_source_files_properties(sim/base/portable_quantiles.cpp sim/base/portable_math.cpp PROPERTIES
-    COMPILE_OPTIONS "-O2;-fno-sanitize=fuzzer-no-link")
+    SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-O2;-fno-sanitize=fuzzer-no-link")
 endif()
 set_source_files_properties(models/version.cpp PROPERTIES COMPILE_DEFINITIONS LATECOMER_VERSION="${PROJECT_VERSION}")
 
@@ -76,6 +82,7 @@ list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
 collect_functions(commands add Command cli/command.hpp ${cli_sources})
 add_library(latecomer_commands STATIC ${cli_sources} ${commands})
 target_link_libraries(latecomer_commands PUBLIC latecomer)
+precompile_headers(latecomer_commands)
 # Front ends do no heavy work, and compile in half the time like this.
 target_compile_options(latecomer_commands PRIVATE -O1)
 

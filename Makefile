@@ -5,8 +5,12 @@ JOBS ?= $(shell nproc)
 SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp')
 # CMake builds the extension into the checkout, so pip only has to put the checkout on the path.
 FROM_CHECKOUT := --config-settings=wheel.cmake=false --config-settings=editable.mode=inplace
+WITH_PYTHON := -DLATECOMER_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python
+# Clang would otherwise take the standard library of the system's own GCC, which may be older.
+GCC_LIBRARY = --gcc-install-dir=$(dir $(shell g++ -print-libgcc-file-name))
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 .PHONY: build libraries bench-libraries demo test validate bench sanitize fuzz compilers format lint docs clean
 
@@ -14,12 +18,12 @@ build: libraries build/build.ninja
 	@cmake --build build -j $(JOBS) --target latecomer_cli _core
 
 libraries:
-	@scripts/install-packages g++ cmake ninja-build ccache libboost-dev libcli11-dev libeigen3-dev libfmt-dev \
+	@scripts/install-packages ninja-build ccache libboost-dev libcli11-dev libeigen3-dev libfmt-dev \
 	  libgtest-dev libsqlite3-dev libtomlplusplus-dev nlohmann-json3-dev
 
 $(VENV)/ready: pyproject.toml requirements-dev.txt
-	python3 -m venv $(VENV) || { scripts/install-packages python3-venv python3-dev && python3 -m venv $(VENV); }
-	$(BIN)/pip install --quiet 'pybind11>=2.12' --editable . $(FROM_CHECKOUT)
+	python3 -m venv $(VENV)
+	$(BIN)/pip install --quiet 'pybind11>=3.1' --editable . $(FROM_CHECKOUT)
 	touch $@
 
 $(VENV)/ready-to-test: $(VENV)/ready
@@ -27,7 +31,7 @@ $(VENV)/ready-to-test: $(VENV)/ready
 	touch $@
 
 build/build.ninja: | libraries $(VENV)/ready
-	cmake -S . -B build -G Ninja -DLATECOMER_PYTHON=ON -DLATECOMER_TESTS=ON -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python
+	cmake -S . -B build -G Ninja -DLATECOMER_TESTS=ON $(WITH_PYTHON)
 
 demo: build
 	$(BIN)/python scripts/demo.py build/demo.png
@@ -47,12 +51,28 @@ format: $(VENV)/ready-to-test
 	$(BIN)/ruff check --quiet --fix-only
 	$(BIN)/ruff format --quiet
 
-lint: bench-libraries build/build.ninja $(VENV)/ready-to-test
-	$(BIN)/clang-format --dry-run --Werror $(SOURCES)
+# $(call clang-configure,FOLDER,OPTIONS)
+define clang-configure
+	@scripts/install-packages clang-22 clang-tidy-22 libclang-rt-22-dev
+	cmake -S . -B build/$(1) -G Ninja -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS=$(GCC_LIBRARY) \
+	  -DLATECOMER_TESTS=ON $(2) --log-level=WARNING
+endef
+
+# $(call clang-build,FOLDER,SANITIZERS,TARGET)
+define clang-build
+	$(call clang-configure,$(1),-DLATECOMER_SANITIZE=$(2))
+	cmake --build build/$(1) -j $(JOBS) --target $(3)
+endef
+
+# clang-tidy needs a build of Clang's own, of which only the precompiled headers are made.
+lint: libraries bench-libraries $(VENV)/ready-to-test
+	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet
+	$(call clang-configure,tidy,-DLATECOMER_BENCH=ON $(WITH_PYTHON))
+	ninja -C build/tidy -t targets all | grep -o '^.*\.pch' | xargs ninja -C build/tidy
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy-22 -p build/tidy --quiet
 
 bench-libraries:
 	@scripts/install-packages libbenchmark-dev libns3-dev
@@ -67,12 +87,6 @@ bench: bench-libraries build $(VENV)/ready-to-test
 	$(BIN)/python bench/scale.py
 	$(BIN)/python bench/product.py
 
-# $(call clang-build,FOLDER,SANITIZERS,TARGET)
-define clang-build
-	@scripts/install-packages clang libclang-rt-dev
-	cmake -S . -B build/$(1) -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DLATECOMER_TESTS=ON -DLATECOMER_SANITIZE=$(2)
-	cmake --build build/$(1) -j $(JOBS) --target $(3)
-endef
 CHECKED := address,undefined,fuzzer-no-link
 
 sanitize: libraries
@@ -82,8 +96,7 @@ sanitize: libraries
 	build/threads/tests/latecomer_tests --gtest_brief=1
 
 SECONDS ?= 600
-fuzz: build
-	$(BIN)/pip install --quiet atheris
+fuzz: build $(VENV)/ready-to-test
 	$(call clang-build,checked,$(CHECKED),latecomer_fuzz)
 	scripts/fuzz build/checked/tests/latecomer_fuzz $(SECONDS)
 

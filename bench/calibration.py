@@ -6,8 +6,6 @@ Usage: calibration.py [shipped] [coverage] [long] [fit] [unseen]
 CPU each.
 """
 
-from __future__ import annotations
-
 import sys
 import time
 from pathlib import Path

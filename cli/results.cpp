@@ -164,7 +164,7 @@ void PrecisionOptions::add_to(Node& request) const {
 Node read_assignments(const std::vector<std::string>& typed, std::string_view option, bool is_rest_optional) {
   Node table = Node::table();
   for (const std::string& each : typed) {
-    const bool is_bare = is_rest_optional && each.find('=') == std::string::npos;
+    const bool is_bare = is_rest_optional && !each.contains('=');
     const auto [path, rest] = is_bare ? std::pair(each, std::string()) : split_assignment(each, option);
     table.items.push_back(is_bare ? Node() : Node(rest));
     table.items.back().key = path;

@@ -1,5 +1,5 @@
 # Run by collect_functions in Generate.cmake.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 foreach(source IN LISTS sources)
   file(STRINGS ${source} lines REGEX "^void ${prefix}_[a-z0-9_]+\\(${type}& [a-z]+\\) {")
   string(REGEX MATCHALL "void ${prefix}_[a-z0-9_]+" names "${lines}")

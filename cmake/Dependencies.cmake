@@ -1,9 +1,6 @@
 # Uses installed libraries, and otherwise fetches pinned releases. All but SQLite are used as headers alone, so that
 # the executable and the wheel need none of them at run time.
 include(FetchContent)
-if(POLICY CMP0135)
-  cmake_policy(SET CMP0135 NEW)
-endif()
 
 function(fetch name url)
   FetchContent_Declare(${name} URL ${url} SOURCE_SUBDIR no-build)
@@ -31,7 +28,7 @@ use_headers(boost boost/math/distributions/normal.hpp . https://archives.boost.i
 find_package(Threads REQUIRED)
 find_package(SQLite3 QUIET)
 if(SQLite3_FOUND)
-  set(sqlite_library SQLite::SQLite3)
+  set(sqlite_library SQLite3::SQLite3)
 else()
   fetch(sqlite https://www.sqlite.org/2022/sqlite-amalgamation-3400100.zip)
   add_library(latecomer_sqlite STATIC ${sqlite_SOURCE_DIR}/sqlite3.c)

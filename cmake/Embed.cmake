@@ -1,5 +1,5 @@
 # Run by embed_configs in Generate.cmake.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 foreach(source IN LISTS sources)
   file(RELATIVE_PATH relative ${root} ${source})
   get_filename_component(folder ${relative} DIRECTORY)

@@ -9,7 +9,7 @@ function(collect_functions result prefix type header)
     COMMAND ${CMAKE_COMMAND} -Dprefix=${prefix} -Dtype=${type} -Dheader=${header} -Doutput=${output} "-Dsources=${ARGN}"
             -P ${PROJECT_SOURCE_DIR}/cmake/Collect.cmake
     COMMAND ${CMAKE_COMMAND} -E touch ${output}.stamp
-    DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/Collect.cmake VERBATIM)
+    DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/Collect.cmake DEPENDS_EXPLICIT_ONLY VERBATIM)
   set(${result} ${output} ${output}.stamp PARENT_SCOPE)
 endfunction()
 
@@ -20,6 +20,6 @@ function(embed_configs result)
     OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR}/configs -Doutput=${output} "-Dsources=${sources}"
             -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-    DEPENDS ${sources} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
+    DEPENDS ${sources} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake DEPENDS_EXPLICIT_ONLY VERBATIM)
   set(${result} ${output} PARENT_SCOPE)
 endfunction()

@@ -1,5 +1,7 @@
 #include "models/message.hpp"
 
+#include <utility>
+
 namespace latecomer {
 
 const CauseInfo& info_of(Cause cause) {
@@ -16,7 +18,7 @@ const CauseInfo& info_of(Cause cause) {
       {"rebalance", "duplicates_rebalance"},
       {"rejected", ""},
   };
-  return causes[static_cast<std::size_t>(cause)];
+  return causes[std::to_underlying(cause)];
 }
 
 }  // namespace latecomer

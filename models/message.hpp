@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "sim/base/containers.hpp"
 #include "sim/base/time.hpp"
@@ -68,9 +69,9 @@ struct Message {
   Cause cause = Cause::first;  ///< Of its next delivery.
   Mark marks{};                ///< Bits of `Stage` that this copy has reached, and of `Mark`.
 
-  bool has(Mark mark) const { return (static_cast<int>(marks) & static_cast<int>(mark)) != 0; }
+  bool has(Mark mark) const { return (std::to_underlying(marks) & std::to_underlying(mark)) != 0; }
   bool has(Stage stage) const { return has(static_cast<Mark>(stage)); }
-  void set(Mark mark) { marks = static_cast<Mark>(static_cast<int>(marks) | static_cast<int>(mark)); }
+  void set(Mark mark) { marks = static_cast<Mark>(std::to_underlying(marks) | std::to_underlying(mark)); }
 };
 static_assert(sizeof(Message) == 48);
 

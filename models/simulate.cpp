@@ -29,7 +29,7 @@ void add_slice(RunResult& whole, RunResult slice, const Slicing& slicing) {
 
 void add_caveat(std::vector<Caveat>& caveats, Caveat caveat) {
   const auto same_topic = [&](const Caveat& known) { return known.topic == caveat.topic; };
-  if (std::none_of(caveats.begin(), caveats.end(), same_topic)) caveats.push_back(std::move(caveat));
+  if (std::ranges::none_of(caveats, same_topic)) caveats.push_back(std::move(caveat));
 }
 
 RunResult simulate(const Scenario& scenario, const RunOptions& options) {

@@ -29,7 +29,7 @@ Slicing::Slicing(const Scenario& scenario, Id least_size)
   const std::vector<bool> is_coupled = find_coupled();
   const auto independent = [&](const Copy& copy) { return !is_coupled[copy.section]; };
   end_ = copies_.size();
-  if (static_cast<std::size_t>(std::count_if(copies_.begin(), copies_.end(), independent)) > least_size_) {
+  if (static_cast<std::size_t>(std::ranges::count_if(copies_, independent)) > least_size_) {
     const auto first_independent = std::stable_partition(copies_.begin(), copies_.end(), std::not_fn(independent));
     end_ = static_cast<std::size_t>(first_independent - copies_.begin()) + least_size_;
   }

@@ -3,8 +3,6 @@
 Usage: demo.py OUTPUT.png
 """
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 

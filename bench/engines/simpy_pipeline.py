@@ -7,7 +7,7 @@ from collections.abc import Generator
 
 import simpy
 
-Process = Generator[simpy.Event, object, None]
+Process = Generator[simpy.Event, object]
 
 
 def lognormal(median_ms: float, sigma: float) -> float:

@@ -26,7 +26,7 @@ struct Options {
 };
 
 Wanted parse_wanted(const std::string& typed) {
-  if (typed.find('=') == std::string::npos) return {typed};
+  if (!typed.contains('=')) return {typed};
   const auto [path, values] = split_assignment(typed, "--fit");
   Wanted wanted{path, Node::list()};
   for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 2) {

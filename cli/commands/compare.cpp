@@ -13,13 +13,13 @@ struct Options {
 Node read_variant(const std::string& typed, StudyOptions& study) {
   Node settings = Node::table();
   Node variant = Node::table().set("name", typed);
-  if (std::error_code ignored; typed.find('=') == std::string::npos || std::filesystem::exists(typed, ignored)) {
+  if (std::error_code ignored; !typed.contains('=') || std::filesystem::exists(typed, ignored)) {
     const Scenario other = Scenario::load(typed, study.scenario.overrides());
     study.other_inputs.insert(study.other_inputs.end(), other.files().begin(), other.files().end());
     return variant.set("scenario", other.to_toml()).set("is_preset", other.files().empty()).set("settings", settings);
   }
   for (const std::string& change : split_list(typed)) {
-    if (change.find('=') == std::string::npos)
+    if (!change.contains('='))
       refuse("--with {}: a variant gives a setting one value; repeat --with for each, or use sweep", typed);
     const auto [path, value] = split_assignment(change, "--with");
     settings.set(path, parse_value(value));

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(reordering_by_rate CXX)
 find_package(latecomer REQUIRED)
 add_executable(reordering_by_rate reordering_by_rate.cpp)

@@ -185,7 +185,7 @@ class Gatherer {
     apply_rule("run=" + whole.name, piece) ||
         apply_rule("run=" + std::filesystem::path(whole.name).filename().string(), piece);
     for (const Node& item : whole.conditions.items) {
-      if (item.key.find('.') != std::string::npos) piece.setup.settings.push_back({item.key, item});
+      if (item.key.contains('.')) piece.setup.settings.push_back({item.key, item});
     }
     for (std::size_t index = num_common; index < piece.setup.settings.size(); ++index) {
       const Override& own = piece.setup.settings[index];
@@ -195,8 +195,7 @@ class Gatherer {
         piece.labels += text(" {}={}", own.path, words_for(own.value));
     }
     for (const Node& item : whole.conditions.items) {
-      if (item.key.find('.') != std::string::npos || contains({"nominal_rate", "duration_s", "stage", "run"}, item.key))
-        continue;
+      if (item.key.contains('.') || contains({"nominal_rate", "duration_s", "stage", "run"}, item.key)) continue;
       const bool has_rule = apply_rule(item.key + "=" + words_for(item), piece);
       if (has_rule && rules_[item.key + "=" + words_for(item)].items.empty()) continue;
       if (has_rule || item.is(Node::Type::text)) piece.labels += " " + words_for(item);
@@ -272,7 +271,7 @@ void hold_out(std::vector<Condition>& conditions, const std::string& wanted) {
       is_found = condition.is_held_out = true;
   }
   if (!is_found) refuse("there is no condition \"{}\" to hold out; there are {}, and busiest", wanted, joined(names));
-  if (std::all_of(conditions.begin(), conditions.end(), [](const Condition& each) { return each.is_held_out; })) {
+  if (std::ranges::all_of(conditions, [](const Condition& each) { return each.is_held_out; })) {
     refuse("holding out {} leaves nothing to fit; the conditions are {}", wanted, joined(names));
   }
 }
@@ -280,8 +279,7 @@ void hold_out(std::vector<Condition>& conditions, const std::string& wanted) {
 }  // namespace
 
 void Setup::shorten(const Scenario& scenario, int factor) {
-  const auto length =
-      std::find_if(settings.begin(), settings.end(), [](auto& each) { return each.path == "messages"; });
+  const auto length = std::ranges::find_if(settings, [](auto& each) { return each.path == "messages"; });
   if (length == settings.end() || !(steady_rate(scenario.with(settings)) > 0)) return;
   const double measured = parse_quantity(length->value, Unit::none) - static_cast<double>(view.skip);
   const double share = std::clamp(least_messages / measured, 1.0 / factor, 1.0);
@@ -314,8 +312,7 @@ bool is_open(const Scenario& scenario, const std::string& path) {
 Evidence gather_evidence(const Scenario& scenario, const std::vector<Observation>& observations, const Node& rules,
                          const std::vector<std::string>& held_out, const std::vector<std::string>& fitted_paths) {
   if (observations.empty()) refuse("there are no data to fit");
-  const auto num_logs =
-      std::count_if(observations.begin(), observations.end(), [](const auto& each) { return each.log != nullptr; });
+  const auto num_logs = std::ranges::count_if(observations, [](const auto& each) { return each.log != nullptr; });
   const std::size_t max_messages = std::max(
       max_log_messages / static_cast<std::size_t>(std::max<std::ptrdiff_t>(num_logs, 1)), min_share_of_messages);
   Gatherer gatherer(scenario, rules, fitted_paths);

@@ -33,7 +33,7 @@ double counting_noise(const Condition& condition, std::size_t statistic, double 
 }
 
 double Targets::Source::summarize(const Numbers& values) const {
-  if (!std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); })) return undefined;
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return undefined;
   if (!is_spread) return to_scale(*condition, statistic, estimate(values).mean);
   Numbers scaled;
   for (const double value : values) scaled.push_back(to_scale(*condition, statistic, value));

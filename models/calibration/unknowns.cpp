@@ -103,8 +103,7 @@ class Chooser {
     return is_open(scenario_, section.path(name)) && section.uses(*scenario_.address(section.path(name)).setting);
   }
   bool has(const std::string& path) const {
-    return std::any_of(parameters_.begin(), parameters_.end(),
-                       [&](const Parameter& each) { return each.name == path; });
+    return std::ranges::any_of(parameters_, [&](const Parameter& each) { return each.name == path; });
   }
   /// The path is a copy, since it may come from the scenario that this replaces.
   void reform(std::string path, Node form) {
@@ -125,7 +124,7 @@ class Chooser {
   /// Whether, in the quietest condition, the logarithm of latency clearly reaches further below its median than above.
   /// No lognormal does, with any delay added to it; an exponential, a uniform and any other Weibull do.
   bool has_many_quick_messages() const {
-    const auto quietest = std::find_if(evidence_.conditions.begin(), evidence_.conditions.end(), [](auto& each) {
+    const auto quietest = std::ranges::find_if(evidence_.conditions, [](auto& each) {
       return !each.is_held_out && !each.values_of(statistic_named("latency_p50_ms")).empty();
     });
     const auto level = [&](const char* name) {
@@ -151,7 +150,7 @@ class Chooser {
       add({path + ".median", jitter / 100, 1.5 * latency_, jitter / 2});
       add(is_weibull ? Parameter{path + ".shape", 0.3, 10, 1.2} : Parameter{path + ".sigma", 0.02, 2.5, 0.4});
       const auto has_several_runs = [](const Condition& each) { return !each.is_held_out && each.runs.size() >= 3; };
-      if (std::any_of(evidence_.conditions.begin(), evidence_.conditions.end(), has_several_runs)) {
+      if (std::ranges::any_of(evidence_.conditions, has_several_runs)) {
         add(usual_bounds("variation." + path + ".median"));
       }
     }

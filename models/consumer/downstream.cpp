@@ -1,5 +1,6 @@
 #include "models/consumer/downstream.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "models/consumer/consumer.hpp"
@@ -238,8 +239,7 @@ void check_calls(const Scenario& scenario) {
 bool all_call_downstream(const Scenario& scenario) {
   const std::vector<Section>& consumers = scenario.sections(Kind::consumer);
   return !scenario.sections(Kind::downstream).empty() &&
-         std::all_of(consumers.begin(), consumers.end(),
-                     [](const Section& consumer) { return consumer.text("downstream").empty(); });
+         std::ranges::all_of(consumers, [](const Section& consumer) { return consumer.text("downstream").empty(); });
 }
 
 void register_downstream(Catalog& catalog) {

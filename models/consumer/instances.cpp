@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <stdexcept>
 
 #include "models/consumer/consumer.hpp"
@@ -185,7 +186,7 @@ void Consumer::prefer_instances(Id count) {
     instance.is_listed = instance.state == State::ready && instance.busy < concurrency_;
     if (instance.is_listed) instance.is_spare ? spare_instances_.push_back(id) : open_instances_.push(id);
   }
-  std::reverse(spare_instances_.begin(), spare_instances_.end());
+  std::ranges::reverse(spare_instances_);
 }
 
 }  // namespace latecomer

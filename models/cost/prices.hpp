@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "sim/base/node.hpp"
 
@@ -38,8 +39,8 @@ inline constexpr std::size_t num_meters = static_cast<std::size_t>(Meter::dollar
 struct Readings {
   std::array<double, num_meters> values{};
 
-  double& operator[](Meter meter) { return values[static_cast<std::size_t>(meter)]; }
-  double operator[](Meter meter) const { return values[static_cast<std::size_t>(meter)]; }
+  double& operator[](Meter meter) { return values[std::to_underlying(meter)]; }
+  double operator[](Meter meter) const { return values[std::to_underlying(meter)]; }
   void add(const Readings& other, double weight = 1) {
     for (std::size_t index = 0; index < num_meters; ++index) values[index] += weight * other.values[index];
   }

@@ -9,8 +9,7 @@ namespace latecomer {
 namespace {
 
 bool is_informative(const Column& column) {
-  return column.is_text ||
-         std::any_of(column.numbers.begin(), column.numbers.end(), [](double value) { return !std::isnan(value); });
+  return column.is_text || std::ranges::any_of(column.numbers, [](double value) { return !std::isnan(value); });
 }
 
 /// The first value in a histogram's table that covers `share` of the messages; NaN if the log has no such table.

@@ -71,7 +71,7 @@ class Assembly {
   void order_by_receipt() {
     const std::vector<Time>& received = log_.received;
     if (options_.is_newest_first || runs_backwards(received)) {
-      rows_.for_each_column([](auto& column) { std::reverse(column.begin(), column.end()); });
+      rows_.for_each_column([](auto& column) { std::ranges::reverse(column); });
     } else if (received.empty() && rows_.count >= 10 && runs_backwards(sending_order())) {
       caveat("direction",
              "most rows were sent before the row above, and there are no receive times. If the file runs "

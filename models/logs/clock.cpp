@@ -40,7 +40,7 @@ Time Clock::read(const Cell& cell, Spelling& spelling) {
     return in_form(Form::elapsed, cell.integer);
   }
   // Whichever kind the last cell was is tried first.
-  const bool is_like_stamp = expects_stamps_ && cell.text.find(':') != std::string_view::npos;
+  const bool is_like_stamp = expects_stamps_ && cell.text.contains(':');
   if (!is_like_stamp) {
     if (const std::optional<Decimal> number = spelling.number(cell.text, false)) return from_number(*number);
   }

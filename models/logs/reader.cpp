@@ -74,8 +74,7 @@ void LogReader::begin_file(std::string path) {
 }
 
 LogReader::Field* LogReader::find(Role role) {
-  const auto found =
-      std::find_if(fields_.begin(), fields_.end(), [&](const Field& field) { return field.role == role; });
+  const auto found = std::ranges::find_if(fields_, [&](const Field& field) { return field.role == role; });
   return found == fields_.end() ? nullptr : &*found;
 }
 

@@ -9,8 +9,7 @@ namespace latecomer {
 
 Extras::Extras(const Overrides& settings) {
   Overrides of_metrics;
-  for (const Override& setting : settings)
-    (setting.path.find('.') == std::string::npos ? of_metrics : handling).push_back(setting);
+  for (const Override& setting : settings) (!setting.path.contains('.') ? of_metrics : handling).push_back(setting);
   rfc = rfc_options_of(Scenario::load("ideal", of_metrics).run());
   for (const Override& setting : of_metrics) {
     if (!contains({"metrics", "displacement_threshold", "buffer_threshold"}, setting.path))

@@ -193,7 +193,7 @@ std::vector<Observation> parse_counts(const std::vector<std::string>& header,
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const std::vector<std::string>& cells = rows[row];
     const auto is_empty = [](const std::string& cell) { return stripped(cell).empty(); };
-    if (std::all_of(cells.begin(), cells.end(), is_empty) || cells[0].starts_with('#') || cells[0] == "```") continue;
+    if (std::ranges::all_of(cells, is_empty) || cells[0].starts_with('#') || cells[0] == "```") continue;
     if (!runs.empty() &&
         contains({"total", "totals", "grand total", "sum", "mean", "average"}, lower_case(stripped(cells[0])))) {
       runs.back().caveats.push_back({"totals", text("the row after it, \"{}\", is no run and was skipped", cells[0])});

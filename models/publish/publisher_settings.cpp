@@ -27,7 +27,7 @@ std::shared_ptr<const void> parse_replay(const Node& written) {
   const auto is_known = [](const Node& item) {
     return item.is(Node::Type::list) && contains({"times", "keys", "sources"}, item.key);
   };
-  if (!written.is(Node::Type::table) || !std::all_of(written.items.begin(), written.items.end(), is_known)) {
+  if (!written.is(Node::Type::table) || !std::ranges::all_of(written.items, is_known)) {
     refuse("expected a table with a list of times, and optional lists of keys and sources");
   }
   auto replay = std::make_shared<Replay>();

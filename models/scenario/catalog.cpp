@@ -1,6 +1,7 @@
 #include "models/scenario/catalog.hpp"
 
 #include <stdexcept>
+#include <utility>
 
 #include "sim/base/text.hpp"
 
@@ -36,7 +37,7 @@ Declarations Declarations::when(std::string selector, std::vector<std::string> s
 }
 
 Setting& Declarations::add(std::string name, Type type, Node fallback, Basis basis, std::string help) const {
-  std::deque<Setting>& settings = catalog_->settings_[static_cast<std::size_t>(kind_)];
+  std::deque<Setting>& settings = catalog_->settings_[std::to_underlying(kind_)];
   Setting& setting = settings.emplace_back(Setting{kind_, std::move(name), type, std::move(help), {}});
   setting.fallback.written = std::move(fallback);
   setting.fallback.basis = basis;
@@ -44,7 +45,7 @@ Setting& Declarations::add(std::string name, Type type, Node fallback, Basis bas
   setting.brokers = brokers_;
   setting.selector = selector_;
   setting.selected = selected_;
-  if (!catalog_->indexes_[static_cast<std::size_t>(kind_)].emplace(setting.name, settings.size() - 1).second) {
+  if (!catalog_->indexes_[std::to_underlying(kind_)].emplace(setting.name, settings.size() - 1).second) {
     throw std::logic_error(setting.name + " is declared twice");
   }
   return setting;
@@ -53,7 +54,7 @@ Setting& Declarations::add(std::string name, Type type, Node fallback, Basis bas
 Catalog::Catalog() {
   register_all(*this);
   const auto declared = [&](Kind kind, std::string_view name) -> Setting& {
-    return settings_[static_cast<std::size_t>(kind)].at(static_cast<std::size_t>(index_of(kind, name)));
+    return settings_[std::to_underlying(kind)].at(static_cast<std::size_t>(index_of(kind, name)));
   };
   for (const Broker& broker : brokers_) declared(Kind::topic, "broker").one_of({broker.name});
   for (const Amendment& amendment : amendments_) amendment.change(declared(amendment.kind, amendment.name));
@@ -72,7 +73,7 @@ void Catalog::amend(Kind kind, std::string name, void (*change)(Setting&)) {
 }
 
 int Catalog::index_of(Kind kind, std::string_view name) const {
-  const auto& index = indexes_[static_cast<std::size_t>(kind)];
+  const auto& index = indexes_[std::to_underlying(kind)];
   const auto found = index.find(name);
   return found == index.end() ? -1 : found->second;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "models/scenario/setting.hpp"
@@ -69,7 +70,7 @@ class Catalog {
   void add_check(Check check) { checks_.push_back(check); }
   void add_part(PartFactory factory) { parts_.push_back(factory); }
 
-  const std::deque<Setting>& settings(Kind kind) const { return settings_[static_cast<std::size_t>(kind)]; }
+  const std::deque<Setting>& settings(Kind kind) const { return settings_[std::to_underlying(kind)]; }
   /// The setting's place in `settings(kind)`, or -1.
   int index_of(Kind kind, std::string_view name) const;
   const Broker& broker(std::string_view name) const;

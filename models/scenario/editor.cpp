@@ -79,7 +79,7 @@ bool ScenarioEditor::is_group(const std::string& path) const {
   const std::string name = in_section ? path.substr(dot + 1) : path;
   const std::deque<Setting>& settings = Catalog::get().settings(kind);
   return Catalog::get().index_of(kind, name) < 0 &&
-         std::any_of(settings.begin(), settings.end(), [&](const Setting& each) { return is_under(each.name, name); });
+         std::ranges::any_of(settings, [&](const Setting& each) { return is_under(each.name, name); });
 }
 
 void ScenarioEditor::add_section_named_by(std::string_view path) {
@@ -271,7 +271,7 @@ void ScenarioEditor::set_fit(const Node& fit) {
   }
   for (const Node& set : fit["sample"].items) {
     if (set.items.size() != scenario_.sampled_.size() ||
-        !std::all_of(set.items.begin(), set.items.end(), [](const Node& item) { return item.is_number(); })) {
+        !std::ranges::all_of(set.items, [](const Node& item) { return item.is_number(); })) {
       refuse("each row of fit.sample needs one number for each of fit.settings");
     }
   }

@@ -42,9 +42,8 @@ std::string name_in(const Node& table, Kind kind, const Source& source) {
   if (name == nullptr) return name_of(kind);
   const std::string& given = name->text;
   const bool is_reserved = given == "variation" || kind_named(given).value_or(kind) != kind;
-  const bool has_control =
-      std::any_of(given.begin(), given.end(), [](char letter) { return letter >= 0 && letter < ' '; });
-  if (given.empty() || given.size() > 255 || given.find('.') != std::string::npos || has_control || is_reserved) {
+  const bool has_control = std::ranges::any_of(given, [](char letter) { return letter >= 0 && letter < ' '; });
+  if (given.empty() || given.size() > 255 || given.contains('.') || has_control || is_reserved) {
     refuse("{}: {}.name: {} cannot be a name. A name is 1 to 255 characters with no dots, and is not another kind's",
            source.origin(*name), name_of(kind), to_toml(*name).substr(0, 80));
   }

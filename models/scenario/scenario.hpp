@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "models/scenario/section.hpp"
@@ -48,7 +49,7 @@ class Scenario {
   Scenario for_replication(std::uint64_t seed, std::uint64_t replication) const;
 
   const Section& run() const { return sections(Kind::run)[0]; }
-  const std::vector<Section>& sections(Kind kind) const { return sections_[static_cast<std::size_t>(kind)]; }
+  const std::vector<Section>& sections(Kind kind) const { return sections_[std::to_underlying(kind)]; }
   /// The place of the section that `from`'s `setting` names. If that is empty, of the only one of its kind.
   std::size_t follow(const Section& from, std::string_view setting, Kind kind) const;
   std::uint64_t seed() const { return static_cast<std::uint64_t>(run().number("seed")); }

@@ -27,7 +27,7 @@ std::uint32_t Section::count(std::string_view setting) const {
 bool Section::has_choice(std::string_view setting, std::string_view choice) const {
   const Node& chosen = value(setting).written;
   const auto matches = [&](const Node& node) { return node.text == choice; };
-  return matches(chosen) || std::any_of(chosen.items.begin(), chosen.items.end(), matches);
+  return matches(chosen) || std::ranges::any_of(chosen.items, matches);
 }
 
 bool Section::broker_has(const Setting& setting) const {
@@ -36,8 +36,7 @@ bool Section::broker_has(const Setting& setting) const {
 
 bool Section::uses(const Setting& setting) const {
   const auto is_chosen = [&](const std::string& choice) { return has_choice(setting.selector, choice); };
-  return broker_has(setting) &&
-         (setting.selector.empty() || std::any_of(setting.selected.begin(), setting.selected.end(), is_chosen));
+  return broker_has(setting) && (setting.selector.empty() || std::ranges::any_of(setting.selected, is_chosen));
 }
 
 const Setting* Section::idle_setting() const {

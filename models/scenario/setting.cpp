@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sim/base/error.hpp"
 #include "sim/random/families.hpp"
@@ -12,7 +13,7 @@ namespace {
 std::string parse_choice(const Setting& setting, const Node& written) {
   std::string wanted = lower_case(trimmed(written.text));
   if (contains(setting.choices, wanted)) return wanted;
-  std::replace_if(wanted.begin(), wanted.end(), [](char letter) { return letter == '_' || letter == ' '; }, '-');
+  std::ranges::replace_if(wanted, [](char letter) { return letter == '_' || letter == ' '; }, '-');
   if (contains(setting.choices, wanted)) return wanted;
   refuse("expected one of {}; not {}", joined(setting.choices), to_toml(written).substr(0, 80));
 }
@@ -51,7 +52,7 @@ double parse_in_range(const Setting& setting, const Node& written) {
 
 const std::string& name_of(Kind kind) {
   static const std::string names[] = {"", "publisher", "topic", "subscription", "consumer", "downstream", "fault"};
-  return names[static_cast<std::size_t>(kind)];
+  return names[std::to_underlying(kind)];
 }
 
 const std::string& name_of(Basis basis) {

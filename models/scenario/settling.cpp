@@ -34,18 +34,16 @@ void ScenarioEditor::switch_broker() {
   const auto is_outdated = [&](const auto& value) {
     return describes_the_service(value) && value->layer < switch_layer_;
   };
-  const auto describes = [&](const Section& section) {
-    return std::any_of(section.written_.begin(), section.written_.end(), is_outdated);
-  };
+  const auto describes = [&](const Section& section) { return std::ranges::any_of(section.written_, is_outdated); };
   // An ideal broker stays ideal, and with several brokers the user says what each is like.
   if (from == to || !(describes(topics[0]) || describes(scenario_.sections(Kind::subscription)[0]))) return;
-  if (std::any_of(topics.begin(), topics.end(), [&](const Section& topic) { return broker_of(topic) != to; })) return;
+  if (std::ranges::any_of(topics, [&](const Section& topic) { return broker_of(topic) != to; })) return;
 
   const Scenario old_preset = Scenario::load(Catalog::get().broker(from).preset);
   const Scenario new_preset = Scenario::load(Catalog::get().broker(to).preset);
   for (const Kind kind : {Kind::publisher, Kind::topic, Kind::subscription, Kind::consumer}) {
     const bool is_broker_side = kind == Kind::topic || kind == Kind::subscription;
-    for (Section& section : scenario_.sections_[static_cast<std::size_t>(kind)]) {
+    for (Section& section : scenario_.sections_[std::to_underlying(kind)]) {
       for (std::size_t index = 0; index < section.written_.size(); ++index) {
         auto& value = section.written_[index];
         const auto& replacement = new_preset.sections(kind)[0].written_[index];
@@ -89,10 +87,10 @@ void ScenarioEditor::parse_values(Section& section) {
 
 void ScenarioEditor::connect() {
   auto& sections = scenario_.sections_;
-  for (Section& topic : sections[static_cast<std::size_t>(Kind::topic)]) topic.broker_ = topic.text("broker");
+  for (Section& topic : sections[std::to_underlying(Kind::topic)]) topic.broker_ = topic.text("broker");
   for (const Kind kind : {Kind::publisher, Kind::subscription, Kind::consumer}) {
     const Kind parent = kind == Kind::consumer ? Kind::subscription : Kind::topic;
-    for (Section& section : sections[static_cast<std::size_t>(kind)]) {
+    for (Section& section : sections[std::to_underlying(kind)]) {
       section.parent_ = scenario_.follow(section, name_of(parent), parent);
       section.broker_ = scenario_.sections(parent)[section.parent_].broker_;
     }
@@ -140,7 +138,7 @@ Scenario ScenarioEditor::finish() {
   }
   connect();
   for (std::vector<Section>& sections : scenario_.sections_) {
-    std::for_each(sections.begin(), sections.end(), settle_effective_values);
+    std::ranges::for_each(sections, settle_effective_values);
   }
   for (const auto& [path, sigma] : scenario_.variation_) {
     if (std::isnan(scenario_.number(path))) refuse("variation.{}: only a number can vary between runs", path);

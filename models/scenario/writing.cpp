@@ -67,7 +67,7 @@ std::string fit_lines(const Node& fit) {
     if (item.is(Node::Type::list) && value.size() > 100) {
       value = "[\n";
       for (const Node& element : item.items) value += "  " + to_toml(element) + ",\n";
-      value += "]";
+      value += ']';
     }
     lines += text("{} = {}\n", to_toml_key(item.key), value);
   }

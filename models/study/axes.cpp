@@ -42,7 +42,8 @@ Node normalized_value(const Scenario& scenario, const std::string& path, Node va
 /// Naming a setting of a kind of section that the scenario lacks adds such a section.
 Scenario knowing(const Scenario& scenario, const std::string& path, const Node& value) {
   const auto kind = kind_named(path.substr(0, path.find('.')));
-  return kind && scenario.sections(*kind).empty() ? scenario.with({{path, value}}) : scenario;
+  if (!kind || !scenario.sections(*kind).empty()) return scenario;
+  return scenario.with({{path, value}});
 }
 
 /// A number outside its setting's range is refused here, and not once a million points have been tried.
@@ -84,7 +85,7 @@ Span read_span(const Scenario& given, const std::string& path, const Node& range
 std::optional<Node> parse_range(std::string_view typed) {
   const std::size_t dots = typed.find("..");
   if (dots == std::string_view::npos || typed.find_first_of(",{[\"'") != std::string_view::npos) return std::nullopt;
-  if (typed.find("...") != std::string_view::npos) refuse("a range has two dots, as in 0..0.5; not \"{}\"", typed);
+  if (typed.contains("...")) refuse("a range has two dots, as in 0..0.5; not \"{}\"", typed);
   Node range = Node::table().set("low", std::string(typed.substr(0, dots)));
   typed.remove_prefix(dots + 2);
   for (std::size_t colon = 0; (colon = typed.rfind(':')) != std::string_view::npos; typed = typed.substr(0, colon)) {

@@ -151,14 +151,14 @@ Block display_variant(const Table& differences, const std::map<std::string_view,
   for (const auto& [rank, change] : ranked) {
     if (changes.size() < 3) changes.push_back(change);
   }
-  const bool is_same = std::all_of(rows.begin(), rows.end(), [&](const auto& each) {
+  const bool is_same = std::ranges::all_of(rows, [&](const auto& each) {
     const bool is_absent =
         std::isnan(differences.number("baseline", each.second)) && std::isnan(differences.number("value", each.second));
     return is_absent || verdicts[each.second] == "same";
   });
   const std::size_t first = rows.begin()->second;
   const bool is_comparable =
-      std::any_of(rows.begin(), rows.end(), [&](auto& each) { return verdicts[each.second] != "not comparable"; });
+      std::ranges::any_of(rows, [&](auto& each) { return verdicts[each.second] != "not comparable"; });
   const std::string outcome = !is_comparable    ? "no runs to compare"
                               : is_same         ? "no difference at all"
                               : changes.empty() ? "no clear change in the figures below"

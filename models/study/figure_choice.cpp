@@ -52,12 +52,12 @@ bool matches(std::string_view name, std::string_view pattern) {
 }
 
 bool matches_any(std::string_view name, const std::vector<std::string>& patterns) {
-  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& each) { return matches(name, each); });
+  return std::ranges::any_of(patterns, [&](const std::string& each) { return matches(name, each); });
 }
 
 template <class Test>
 bool any_value(const Column* column, Test test) {
-  return column != nullptr && std::any_of(column->numbers.begin(), column->numbers.end(), test);
+  return column != nullptr && std::ranges::any_of(column->numbers, test);
 }
 
 /// At thousands of messages a second nearly everything is reordered, and the overall share says little.
@@ -77,7 +77,7 @@ std::vector<std::string> match_figures(const SweepResult& result, const std::vec
   for (const Column* figure : figures_of(result)) known.push_back(figure->name);
   std::vector<std::string> names;
   for (const std::string& pattern : patterns) {
-    if (std::none_of(known.begin(), known.end(), [&](const std::string& name) { return matches(name, pattern); }))
+    if (std::ranges::none_of(known, [&](const std::string& name) { return matches(name, pattern); }))
       refuse("this result has no figure called {}; did you mean {}?", pattern, nearest(pattern, known));
     for (const std::string& name : known) {
       if (matches(name, pattern) && !contains(names, name)) names.push_back(name);

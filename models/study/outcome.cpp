@@ -65,9 +65,7 @@ std::vector<double> unpack_numbers(std::string_view packed) {
   return numbers;
 }
 
-bool PackedRun::is_lasting() const {
-  return !layout.empty() && notes.find("the machine ran out of memory") == std::string::npos;
-}
+bool PackedRun::is_lasting() const { return !layout.empty() && !notes.contains("the machine ran out of memory"); }
 
 PackedRun failed_run(std::string_view reason) {
   PackedRun run;
@@ -123,7 +121,7 @@ void require_figure(const std::vector<const RunOutcome*>& runs, std::string_view
   }
   if (example == nullptr) return;
   std::vector<std::string> known;
-  const bool names_consumer = figure.find('.') != std::string_view::npos;
+  const bool names_consumer = figure.contains('.');
   for (std::size_t consumer = 0; consumer < std::min<std::size_t>(example->size(), 20); ++consumer) {
     const std::vector<std::string>& line = (*example)[consumer];
     for (std::size_t field = 1; field < line.size(); ++field)

@@ -35,7 +35,7 @@ double spell_seconds(const Scenario& scenario) {
 
 /// Whether a figure keeps its meaning in a longer run, as a share or a delay does and a total does not.
 bool is_lengthless(std::string_view figure) {
-  const auto has = [&](std::string_view part) { return figure.find(part) != std::string_view::npos; };
+  const auto has = [&](std::string_view part) { return figure.contains(part); };
   return has("_pct") || has("_ms") || has("_p99") || has("_mean") || has("_month_usd") || has("throughput") ||
          has("achieved_rate") || has("_per_");
 }
@@ -101,10 +101,10 @@ RunLength length_to_solve(const Node& request) {
     const std::string figure = whole_name.substr(whole_name.rfind('.') + 1);
     // A bound on a total is for a run of the length that the scenario states. Only "none at all" holds for any.
     if (!is_lengthless(figure) && bound != 0) return {0};
-    double tail = figure.find("_p999") == std::string::npos ? usual_tail : 0.001;
+    double tail = !figure.contains("_p999") ? usual_tail : 0.001;
     if (figure.ends_with("_pct") && bound > 0) tail = bound / 100;
     length.least_messages = std::max(length.least_messages, messages_in_tail / tail);
-    if (figure.find("latency_p99") != std::string::npos) length.least_spells = spells_for_p99;
+    if (figure.contains("latency_p99")) length.least_spells = spells_for_p99;
   }
   return length;
 }

@@ -147,7 +147,7 @@ void Runner::accept(const Job& job, PackedRun run, bool is_new) {
   const Lines& notes = shared(run.notes);
   std::size_t num_figures = 0;
   for (const std::vector<std::string>& line : layout) num_figures += line.size() - 1;
-  const bool are_notes_whole = std::all_of(notes.begin(), notes.end(), [](auto& line) { return line.size() == 2; });
+  const bool are_notes_whole = std::ranges::all_of(notes, [](auto& line) { return line.size() == 2; });
   if (num_figures != run.figures.size() || !are_notes_whole) refuse("a saved run is damaged; start a new store");
   if (store_ && is_new && run.is_lasting()) unsaved_.emplace_back(job, run);
   runs_[job.point][job.replication] = {&layout, &notes, std::move(run.figures)};

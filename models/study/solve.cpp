@@ -75,9 +75,8 @@ class Solver {
   }
 
   const Unknown* objective_setting() const {
-    const auto found = std::find_if(unknowns_.begin(), unknowns_.end(), [&](const Unknown& unknown) {
-      return unknown.path == objective_ && unknown.ladder.is_ordered;
-    });
+    const auto found = std::ranges::find_if(
+        unknowns_, [&](const Unknown& unknown) { return unknown.path == objective_ && unknown.ladder.is_ordered; });
     return found == unknowns_.end() ? nullptr : &*found;
   }
 
@@ -130,7 +129,7 @@ class Solver {
     runner_.run(demands);
     // Some figures exist only with some choices, so there a wrong name shows only at the end.
     const auto is_ordered = [](const Ladder& ladder) { return ladder.is_ordered; };
-    if (is_first && std::all_of(search_.ladders.begin(), search_.ladders.end(), is_ordered)) require_figures();
+    if (is_first && std::ranges::all_of(search_.ladders, is_ordered)) require_figures();
     std::vector<std::vector<Estimate>> figures;
     for (const Candidate& candidate : candidates) {
       std::vector<Estimate>& row = figures.emplace_back();

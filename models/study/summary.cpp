@@ -63,8 +63,7 @@ Table summarize(const SweepResult& result) {
     }
     summary.set("consumer", result.runs.find("consumer")->texts[group[0]]);
     const auto has_failed = [&](std::size_t row) { return errors != nullptr && !errors->texts[row].empty(); };
-    summary.set("replications",
-                static_cast<double>(std::count_if(group.begin(), group.end(), std::not_fn(has_failed))));
+    summary.set("replications", static_cast<double>(std::ranges::count_if(group, std::not_fn(has_failed))));
     for (const Column* column : figures) {
       const Estimate figure = estimate(values_of(*column, group));
       summary.set(column->name, figure.mean);
@@ -73,7 +72,7 @@ Table summarize(const SweepResult& result) {
       summary.set(column->name + "_band_low", figure.band_low);
       summary.set(column->name + "_band_high", figure.band_high);
     }
-    const auto failed = std::find_if(group.begin(), group.end(), has_failed);
+    const auto failed = std::ranges::find_if(group, has_failed);
     if (errors != nullptr) summary.set("error", failed == group.end() ? "" : errors->texts[*failed]);
   }
   return summary;

@@ -46,8 +46,8 @@ std::string_view commonest_cause(const std::vector<RunOutcome>& runs) {
 
 /// A failed run has no consumers of its own, so it takes those of a run like it.
 const Lines* first_layout(const std::vector<RunOutcome>& runs) {
-  const auto found = std::find_if(runs.begin(), runs.end(),
-                                  [](const RunOutcome& run) { return run.has_ended() && !run.has_failed(); });
+  const auto found =
+      std::ranges::find_if(runs, [](const RunOutcome& run) { return run.has_ended() && !run.has_failed(); });
   return found == runs.end() ? nullptr : found->layout;
 }
 

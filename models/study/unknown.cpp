@@ -93,7 +93,7 @@ Unknown::Unknown(const Scenario& scenario, const std::string& name, const Node& 
   if (is_list) {
     for (const Overrides& point : grid({axis})) choices.push_back(point[0].value);
     for (const Node& choice : choices) numbers.push_back(scenario.with({{path, choice}}).number(path));
-    ladder.is_ordered = std::none_of(numbers.begin(), numbers.end(), [](double number) { return std::isnan(number); });
+    ladder.is_ordered = std::ranges::none_of(numbers, [](double number) { return std::isnan(number); });
   } else {
     numbers = rungs_of(*axis.span, start);
   }

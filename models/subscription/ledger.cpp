@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "models/scenario/catalog.hpp"
 #include "models/topic/topic.hpp"
@@ -66,7 +67,7 @@ void Ledger::enter_rarely(const Message& message) {
 void Ledger::settle_rarely(const Message& message, Outcome outcome) {
   for (Observer* observer : observers_) observer->settled(message, outcome);
   if (!message.has(Mark::retried)) {
-    ++outcomes_[static_cast<std::size_t>(outcome)];
+    ++outcomes_[std::to_underlying(outcome)];
     return;
   }
   Twins& twins = twins_.at(message.sequence);
@@ -102,8 +103,8 @@ void Ledger::drop_acked(Message& message) {
   if (message.has(Mark::retried)) {
     twins_.at(message.sequence).outcome = Outcome::lost_dropped;
   } else if (message.sends == 1 && message.failures == 0) {
-    --outcomes_[static_cast<std::size_t>(Outcome::acked)];
-    ++outcomes_[static_cast<std::size_t>(Outcome::lost_dropped)];
+    --outcomes_[std::to_underlying(Outcome::acked)];
+    ++outcomes_[std::to_underlying(Outcome::lost_dropped)];
   }
 }
 
@@ -136,7 +137,7 @@ void Ledger::report(const Topic& topic, Row& row) const {
     const bool is_decided = twins.outcome == Outcome::acked || (twins.is_closed && twins.num_unsettled == 0);
     ++(is_decided ? outcomes[static_cast<std::size_t>(twins.outcome)] : pending);
   }
-  const auto total = [&](Outcome outcome) { return outcomes[static_cast<std::size_t>(outcome)]; };
+  const auto total = [&](Outcome outcome) { return outcomes[std::to_underlying(outcome)]; };
 
   row.add("published", topic.num_published());
   row.add("acked", total(Outcome::acked));

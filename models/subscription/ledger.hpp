@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "models/run.hpp"
@@ -63,7 +64,7 @@ class Ledger {
     if (outcome == Outcome::acked) last_ack_ = run_.now();
     if (is_followed(message)) [[unlikely]]
       return settle_rarely(message, outcome);
-    ++outcomes_[static_cast<std::size_t>(outcome)];
+    ++outcomes_[std::to_underlying(outcome)];
   }
   /// The copy's last hold has gone.
   void release(const Message& message) {
@@ -116,8 +117,8 @@ class Ledger {
   /// Copies that are not yet settled.
   std::int64_t backlog() const { return backlog_; }
   bool backlog_was_growing() const;
-  std::int64_t count(Outcome outcome) const { return outcomes_[static_cast<std::size_t>(outcome)]; }
-  std::int64_t num_duplicates(Cause cause) const { return duplicates_[static_cast<std::size_t>(cause)]; }
+  std::int64_t count(Outcome outcome) const { return outcomes_[std::to_underlying(outcome)]; }
+  std::int64_t num_duplicates(Cause cause) const { return duplicates_[std::to_underlying(cause)]; }
   /// What was sent to consumers, as Pub/Sub bills it.
   std::int64_t billed_bytes() const { return billed_bytes_; }
   std::int64_t num_rejected() const { return rejected_; }
@@ -141,10 +142,10 @@ class Ledger {
     std::int64_t backlog;
   };
 
-  bool is_watched(Stage stage) const { return (watched_ & static_cast<int>(stage)) != 0; }
+  bool is_watched(Stage stage) const { return (watched_ & std::to_underlying(stage)) != 0; }
   /// Whether anything beyond the counts must know of it.
   bool is_followed(const Message& message) const {
-    return ((static_cast<int>(message.marks) | watched_) & static_cast<int>(Mark::retried)) != 0;
+    return ((std::to_underlying(message.marks) | watched_) & std::to_underlying(Mark::retried)) != 0;
   }
   /// Returns whether it is the first copy to do so.
   bool reach(Message& message, Stage stage) {

@@ -1,7 +1,5 @@
 """Predicts how out of order, duplicated and late messages will be, and what to set."""
 
-from __future__ import annotations
-
 from importlib import import_module
 
 from latecomer._core import InputError as InputError

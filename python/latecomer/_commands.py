@@ -1,7 +1,5 @@
 """The parts of the study commands that need Python. The command line calls these with plain data."""
 
-from __future__ import annotations
-
 import json
 from functools import partial
 from pathlib import Path

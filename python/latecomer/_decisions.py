@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Unpack, cast
 
 from latecomer._core import InputError
 from latecomer._results import Comparison, Solution
@@ -14,8 +14,6 @@ from latecomer._sensitivity import sensitivity
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
-
-    from typing_extensions import Unpack
 
 __all__ = ["compare", "sensitivity", "solve"]
 

@@ -8,15 +8,13 @@ from collections import deque
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 from latecomer._core import InputError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 _MAX_CHUNK = 500
 _POLL_SECONDS = 0.005
@@ -35,15 +33,15 @@ def _count_slots(executor: Executor) -> int:
     return max(threads, getattr(executor, "_max_workers", 0), os.cpu_count() or 1)
 
 
-def split(executor: Executor, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+def split[Item](executor: Executor, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
     """Cut items into chunks: enough to keep every worker busy to the end, and few enough to cost little."""
     size = max(1, min(_MAX_CHUNK, len(items) // (8 * _count_slots(executor))))
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def map_as_finished(
+def map_as_finished[Item, Answer](
     executor: Executor, function: Callable[[Item], Answer], tasks: Iterable[Item]
-) -> Generator[tuple[int, Answer], None, None]:
+) -> Generator[tuple[int, Answer]]:
     """Yield each task's place and answer as it ends. Closing the generator cancels the tasks that are waiting."""
     limit = 4 * _count_slots(executor)
     waiting = enumerate(tasks)
@@ -68,7 +66,7 @@ def map_as_finished(
             future.cancel()
 
 
-def map_in_chunks(
+def map_in_chunks[Item, Answer](
     executor: Executor,
     function: Callable[[Sequence[Item]], Sequence[Answer]],
     items: Sequence[Item],

@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from latecomer import _core
 from latecomer._core import InputError, studies
@@ -20,8 +20,6 @@ from latecomer._scenario import Scenario
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from typing_extensions import Unpack
 
     from latecomer._results import Result
 

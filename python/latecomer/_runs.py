@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from functools import partial
 from operator import length_hint
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from latecomer._core import InputError, studies
 from latecomer._executors import Executor, map_as_finished, split
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     import pandas as pd
-    from typing_extensions import Unpack
 
 
 class Options(TypedDict, total=False):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from latecomer import _core
 from latecomer._frames import to_frame
@@ -69,7 +69,7 @@ class Scenario:
         return self.to_toml().partition("\n[fit]\n")[0]
 
 
-ScenarioLike: TypeAlias = "Scenario | str | os.PathLike[str]"
+type ScenarioLike = Scenario | str | os.PathLike[str]
 
 
 def load(source: ScenarioLike) -> Scenario:

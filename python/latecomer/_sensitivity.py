@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from latecomer._core import InputError, studies
 from latecomer._runs import Options, as_axis, sweep
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
     import pandas as pd
     from numpy.typing import NDArray
-    from typing_extensions import Unpack
 
     from latecomer._results import Result
 

@@ -1,7 +1,5 @@
 """Turns the values that users pass into the plain data that the core reads."""
 
-from __future__ import annotations
-
 import datetime
 import numbers
 import os

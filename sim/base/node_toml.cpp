@@ -80,8 +80,7 @@ std::string quoted(std::string_view words) {
 }
 
 std::string line_of(std::string_view document, std::size_t number) {
-  for (; number > 1 && document.find('\n') != std::string_view::npos; --number)
-    document.remove_prefix(document.find('\n') + 1);
+  for (; number > 1 && document.contains('\n'); --number) document.remove_prefix(document.find('\n') + 1);
   const std::string_view line = document.substr(0, document.find('\n'));
   std::string shown;
   // Bytes that cannot be seen, such as those of another encoding, are the likeliest fault.

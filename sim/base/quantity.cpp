@@ -38,7 +38,7 @@ constexpr Scale byte_scales[] = {
 const Scale* find_scale(std::span<const Scale> scales, std::string_view word) {
   const std::string padded = text(" {} ", word);
   for (const Scale& scale : scales) {
-    if (scale.spellings.find(padded) != std::string_view::npos) return &scale;
+    if (scale.spellings.contains(padded)) return &scale;
   }
   return nullptr;
 }
@@ -112,7 +112,7 @@ double parse_quantity(const Node& written, Unit unit) {
     if (words == "unlimited") return unlimited;
     if (const auto value = read(words, unit); value && std::isfinite(*value)) return *value;
   }
-  const bool has_comma = written.text.find(',') != std::string::npos;
+  const bool has_comma = written.text.contains(',');
   refuse("expected {}, not {}{}", expectation(unit), to_toml(written).substr(0, 80),
          has_comma ? " (a comma is ambiguous: write a decimal point, and no thousands separator)" : "");
 }

@@ -29,7 +29,7 @@ void append_text(std::string& csv, std::string_view value) {
 
 std::size_t width_of(std::string_view words) {
   const auto starts_a_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-  return static_cast<std::size_t>(std::count_if(words.begin(), words.end(), starts_a_character));
+  return static_cast<std::size_t>(std::ranges::count_if(words, starts_a_character));
 }
 
 }  // namespace

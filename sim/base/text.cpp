@@ -61,7 +61,7 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
 }
 
 bool contains(const std::vector<std::string>& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
+  return std::ranges::contains(names, name);
 }
 
 std::string nearest(std::string_view name, const std::vector<std::string>& candidates) {
@@ -70,7 +70,7 @@ std::string nearest(std::string_view name, const std::vector<std::string>& candi
   std::size_t best_distance = std::string::npos;
   for (const std::string& candidate : candidates) {
     // A name that is part of a candidate ("deadline") is closer to it than its length suggests.
-    const bool is_part = wanted.size() > 3 && candidate.find(wanted) != std::string::npos;
+    const bool is_part = wanted.size() > 3 && candidate.contains(wanted);
     const std::size_t distance =
         edit_distance(wanted, candidate) * (is_part || is_qualified(wanted, candidate) ? 1 : 4);
     if (distance < best_distance) {

@@ -1,5 +1,7 @@
 #include "sim/engine/event_queue.hpp"
 
+#include <algorithm>
+
 namespace latecomer {
 namespace {
 
@@ -92,8 +94,7 @@ bool EventQueue::open_next_epoch() {
   if (crowding_ + sparseness_ > tolerated_waste()) retune();
   if (first_slot_ != num_slots) return true;
 
-  const auto level =
-      std::find_if(levels_.begin(), levels_.end(), [](const auto& each) { return each && each->used != 0; });
+  const auto level = std::ranges::find_if(levels_, [](const auto& each) { return each && each->used != 0; });
   if (level == levels_.end()) return false;
   std::uint64_t& used = (*level)->used;
   EventLists::List& bucket = (*level)->buckets[static_cast<std::size_t>(std::countr_zero(used))];

@@ -29,7 +29,7 @@ std::optional<double> percentile_of(std::string_view name) {
   if (!name.starts_with('p') || name.size() > 8 || name == "p100") return std::nullopt;
   std::string digits(name.substr(1));
   std::replace(digits.begin(), digits.end(), '_', '.');
-  if (digits.size() > 2 && digits.find('.') == std::string::npos) digits.insert(2, ".");
+  if (digits.size() > 2 && !digits.contains('.')) digits.insert(2, ".");
   double number = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
   if (error != std::errc() || *end != '\0' || !(number > 0 && number < 100)) return std::nullopt;

@@ -147,7 +147,7 @@ class BoundarySearch {
     }
     // Whoever bounds figures from above wants to know how high such a setting may go.
     const auto is_upper = [](const Target& target) { return target.is_upper; };
-    if (ladder_.prefers_high && std::all_of(search_.targets.begin(), search_.targets.end(), is_upper)) return last;
+    if (ladder_.prefers_high && std::ranges::all_of(search_.targets, is_upper)) return last;
     if (is_clearly_nearer(first, last)) return first;
     return is_clearly_nearer(last, first) || ladder_.prefers_high ? last : first;
   }

@@ -11,7 +11,7 @@ constexpr int least_screening_replications = 4;
 Trial judge(const std::vector<Target>& targets, std::vector<Estimate> figures) {
   Trial trial{std::move(figures)};
   const auto is_missing = [](const Estimate& figure) { return std::isnan(figure.mean); };
-  if (std::any_of(trial.figures.begin(), trial.figures.end(), is_missing)) return trial;
+  if (std::ranges::any_of(trial.figures, is_missing)) return trial;
   trial.is_defined = trial.meets = true;
   trial.excess = trial.best_excess = trial.worst_excess = -unlimited;
   for (std::size_t index = 0; index < targets.size(); ++index) {

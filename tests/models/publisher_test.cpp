@@ -34,7 +34,7 @@ TEST(Publisher, ADailyPatternKeepsItsMeanAndPeaksOnTime) {
       column_of("duration = '1d'\npublisher = { rate = 0.1, daily = { amplitude = 0.5, peak = '6h' } }", "sent");
   const auto in_hour_around = [&](double hour) {
     return static_cast<double>(
-        std::count_if(sent.begin(), sent.end(), [&](double time) { return std::abs(time / 3600 - hour) < 0.5; }));
+        std::ranges::count_if(sent, [&](double time) { return std::abs(time / 3600 - hour) < 0.5; }));
   };
   EXPECT_NEAR(static_cast<double>(sent.size()), 8640, 2);
   EXPECT_NEAR(in_hour_around(6), 540, 3);

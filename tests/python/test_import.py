@@ -340,7 +340,7 @@ REFUSED = {
     "run together": (YAML + YAML.replace("25", "30"), "given twice"),
     "twice in Terraform": (resource('topic = "u"'), "topic is given twice"),
     "tabs": (YAML.replace("  ", "\t"), "not tabs"),
-    "trailing comma": ('{"topic": "t",\n}', "no comma after"),
+    "trailing comma": ('{"topic": "t",\n}', "trailing comma"),
     "not a number": ('{"topic": "t", "ackDeadlineSeconds": NaN}', "expected a duration"),
     "wrong type": (YAML.replace("25", "soon"), "ackDeadlineSeconds: expected a duration"),
     "negative": (YAML.replace("25", "-25"), "ackDeadlineSeconds"),

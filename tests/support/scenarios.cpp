@@ -41,6 +41,6 @@ std::string caveats_of(const RunResult& result) {
   return all;
 }
 
-bool mentions(const std::string& words, const std::string& part) { return words.find(part) != std::string::npos; }
+bool mentions(const std::string& words, const std::string& part) { return words.contains(part); }
 
 }  // namespace latecomer::testing

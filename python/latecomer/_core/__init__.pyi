@@ -1,8 +1,8 @@
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
-Columns: TypeAlias = dict[str, bytes | list[str]]
-Progress: TypeAlias = Callable[[int, int], None] | None
+type Columns = dict[str, bytes | list[str]]
+type Progress = Callable[[int, int], None] | None
 
 version: str
 

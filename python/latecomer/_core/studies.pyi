@@ -1,9 +1,9 @@
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from latecomer._core import Columns, Progress, Scenario
 
-Spread: TypeAlias = Callable[[int, Callable[[int, int], str], Callable[[int, str], None]], None]
+type Spread = Callable[[int, Callable[[int, int], str], Callable[[int, str], None]], None]
 
 detail_names: list[str]
 max_runs: int

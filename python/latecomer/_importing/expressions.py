@@ -118,7 +118,7 @@ class Evaluator:
             return unknown.with_traceback(None)
         except InputError:
             raise
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        except ArithmeticError, AttributeError, LookupError, TypeError, ValueError:
             return Absent("an expression that fails")
 
     def spend(self, work: int) -> None:
@@ -174,7 +174,7 @@ class Evaluator:
             return type(owner)(owner.cause, f"{owner.sketch or owner.cause}.{key}")
         try:
             return owner[int(key) if isinstance(owner, list) else key]
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             return Absent("a field that is not there")
 
     def _conditional(self, scope: Scope, condition: Expression, if_true: Expression, if_false: Expression) -> Any:

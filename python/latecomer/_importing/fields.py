@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from latecomer._core import InputError
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-T = TypeVar("T")
 
 _NUMBER = r"(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})"
 _SECONDS = {"ms": Decimal("0.001"), "s": Decimal(1), "m": Decimal(60), "h": Decimal(3600), "d": Decimal(86400)}
@@ -134,7 +133,7 @@ class Fields:
         """Count fields as read."""
         self._read.update(map(normal, keys))
 
-    def get(self, key: str, convert: Callable[[object], T]) -> T | Unknown | None:
+    def get[T](self, key: str, convert: Callable[[object], T]) -> T | Unknown | None:
         """Return a field converted; None if it is absent or empty."""
         self.skip(key)
         value = self.peek(key)

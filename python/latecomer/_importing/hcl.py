@@ -4,8 +4,6 @@ The libraries do not meet the limit on refusals: python-hcl2 reads 100 kB a seco
 errors can take a gigabyte. This parser makes one pass, and stops at the first error.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Finds the subscriptions, topics and services in a set of files, and which service handles which subscription."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from latecomer._core import InputError

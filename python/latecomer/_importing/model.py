@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 from latecomer._importing.fields import Fields, Unknown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-Value: TypeAlias = "str | bool | int | float | Decimal"
-NoteKind: TypeAlias = Literal["required", "unresolved", "assumed", "ignored"]
+type Value = str | bool | int | float | Decimal
+type NoteKind = Literal["required", "unresolved", "assumed", "ignored"]
 
 REQUIRED = "REQUIRED"
 

@@ -1,7 +1,5 @@
 """Pub/Sub's subscriptions and topics, as the API and Terraform describe them."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """From files to plain data, within limits on size and nesting."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass, field
@@ -114,10 +112,7 @@ def _parse_json(text: str, file: str) -> list[Any]:
             documents.append(document)
             check_size(file, 0, len(documents))
     except json.JSONDecodeError as error:
-        is_lenient = text.startswith("/", error.pos) or (
-            text[: error.pos].rstrip().endswith(",") and text.startswith(("]", "}"), error.pos)
-        )
-        cause = "it allows no comments, and no comma after a last item" if is_lenient else error.msg
+        cause = "it allows no comments" if text.startswith("/", error.pos) else error.msg
         raise InputError(f"{file}:{error.lineno}: not valid JSON: {cause} (column {error.colno})") from None
     except RecursionError:
         check_size(file, MAX_DEPTH + 1, 0)
@@ -182,6 +177,6 @@ def _parse_yaml(text: str, file: str) -> list[Any]:
         has_tab = "".join(text.split("\n", line)[line - 1 : line]).lstrip(" ").startswith("\t")
         cause = "YAML is indented with spaces, not tabs" if has_tab else error.problem
         raise InputError(f"{file}:{line}: not valid YAML, JSON or Terraform: {cause}") from None
-    except (yaml.YAMLError, UnicodeError):
+    except yaml.YAMLError, UnicodeError:
         raise InputError(f"{file} is not a text file: it holds control characters") from None
     return [document for document in stack[0].items if document is not None]

@@ -1,7 +1,5 @@
 """The services that handle messages: App Engine's app.yaml, and Cloud Run."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Measuring real logs with the simulator's own metrics."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any

@@ -153,7 +153,7 @@ def _nested(parent: Field, value: object) -> Iterator[Field]:
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
             value = json.loads(value)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return
     if isinstance(value, dict):
         for name, inner in value.items():

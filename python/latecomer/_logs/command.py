@@ -1,7 +1,5 @@
 """The part of `latecomer analyze` that needs matplotlib."""
 
-from __future__ import annotations
-
 from functools import partial
 from types import SimpleNamespace
 from typing import Any

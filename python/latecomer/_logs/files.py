@@ -1,7 +1,5 @@
 """Finds the files of a log, and tells their kinds by their first bytes."""
 
-from __future__ import annotations
-
 import glob
 import gzip
 import os

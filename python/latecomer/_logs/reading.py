@@ -86,7 +86,7 @@ def _read_rows(sources: Sequence[Source], plan: Mapping[str, object], selection:
                 rows, types = selection.rows(source)
                 if not reader.read(source.name, rows.__arrow_c_stream__(), types):
                     pending = list(sources)
-            except (duckdb.InvalidInputException, logs.StreamError):
+            except duckdb.InvalidInputException, logs.StreamError:
                 if not source.tidy():
                     raise
                 for other in pending:

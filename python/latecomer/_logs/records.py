@@ -22,6 +22,7 @@ from latecomer._logs.sources import (
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
+_MAX_DEPTH = 500
 # What pasting puts around JSON: comments, and a code fence.
 REMARK = re.compile(r"^[ \t]*(?:#|//|```).*", re.MULTILINE)
 _PAIR = re.compile(r'(?:^|(?<=\s))([A-Za-z_@][\w.-]{0,99})=(?:"([^"\\]*(?:\\.[^"\\]*){0,1000})"|(\S*))')
@@ -30,6 +31,13 @@ _OPENING_TIME = re.compile(r"\[?(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\
 
 def _is_object(line: str) -> bool:
     return line.lstrip().startswith("{") and line.rstrip().endswith("}")
+
+
+def _is_too_deep(level: list[object]) -> bool:
+    for _ in range(_MAX_DEPTH + 1):
+        nested = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [item for items in nested for item in items]
+    return bool(level)
 
 
 def _most(shows: Iterable[object]) -> bool:
@@ -103,6 +111,8 @@ class Json(Source):
         query = f"SELECT json(json) FROM read_json_objects({self._arguments}) LIMIT {SAMPLE_ROWS}"
         objects = self._context.database.sql(query).fetchall()
         values = [json.loads(written or "null", parse_int=str) for (written,) in objects]
+        if _is_too_deep(values):
+            raise InputError(f"{self.name}: its JSON is nested too deeply; the limit is {_MAX_DEPTH} levels")
         rows = [value for value in values if isinstance(value, dict)]
         self.columns = list(dict.fromkeys(name for row in rows for name in row))
         if len(self.columns) > MAX_COLUMNS:

@@ -9,7 +9,7 @@ import os
 import tempfile
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, TypeVar, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
 from latecomer._core import InputError
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     import duckdb
     import pandas as pd
 
-T = TypeVar("T")
 
 SAMPLE_ROWS = 2000
 MAX_LINE_BYTES = 2_000_000
@@ -98,7 +97,7 @@ class Source:
         """Prepare to be read again more forgivingly; return False if that cannot help."""
         return False
 
-    def forgivingly(self, read: Callable[[], T]) -> T:
+    def forgivingly[T](self, read: Callable[[], T]) -> T:
         """Read, and if DuckDB refuses, tidy and read again."""
         import duckdb
 

@@ -19,7 +19,7 @@ def zone_offset(zone: str, local_seconds: int) -> int:
         return int(written[1] + "1") * (int(written[2]) * 3600 + int(written[3] or 0) * 60)
     try:
         rules = zoneinfo.ZoneInfo(zone)
-    except (ValueError, KeyError, OSError):
+    except ValueError, KeyError, OSError:
         raise InputError(
             f'the time zone "{zone[:60]}" is unknown or ambiguous; use a name such as Europe/Berlin'
         ) from None

@@ -1,7 +1,5 @@
 """The Python half of `latecomer probe`."""
 
-from __future__ import annotations
-
 import shlex
 import signal
 from typing import Any

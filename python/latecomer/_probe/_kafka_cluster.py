@@ -3,8 +3,6 @@
 librdkafka cannot be asked this, since it connects to those addresses before it tells them.
 """
 
-from __future__ import annotations
-
 import socket
 import struct
 

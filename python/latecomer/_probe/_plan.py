@@ -8,7 +8,7 @@ import random
 import time
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from latecomer._core import InputError
 from latecomer._core import probe as quantities
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 MAX_MESSAGES = 2_000_000
 MAX_SECONDS = 86_400.0
-
-Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class Load:
         due_times = list(times())
         handler_times = quantities.draw_delays(self.handler_time, len(due_times), chance.getrandbits(63))
         keys = [str(chance.randrange(self.keys)) for _ in due_times]
-        return list(map(Planned, due_times, keys, handler_times))
+        return list(map(Planned, due_times, keys, handler_times, strict=False))
 
 
 def sleep_until(when: float) -> None:
@@ -104,7 +102,7 @@ def sleep_until(when: float) -> None:
         time.sleep(wait)
 
 
-def _named(name: str, parse: Callable[[], Parsed]) -> Parsed:
+def _named[Parsed](name: str, parse: Callable[[], Parsed]) -> Parsed:
     try:
         return parse()
     except InputError as error:
@@ -115,7 +113,7 @@ def to_count(name: str, value: Any, low: int, high: int) -> int:
     """Read a whole number within bounds."""
     try:
         number = int(value) if isinstance(value, str) else operator.index(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = low - 1
     if not low <= number <= high:
         raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")

@@ -4,8 +4,6 @@ It reads its target from standard input, which keeps credentials off its command
 of JSON at once, so that a kill loses nothing that it did.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import signal

@@ -79,7 +79,7 @@ def split_series(result: Any, table: pd.DataFrame, besides: Sequence[str] = ()) 
         return shown if key in ("variant", "consumer", "log") else f"{key} = {shown}"
 
     groups = table.groupby(keys, sort=False, dropna=False)
-    return [(plain(", ".join(map(name, keys, values))), rows) for values, rows in groups]
+    return [(plain(", ".join(map(name, keys, values, strict=False))), rows) for values, rows in groups]
 
 
 def few_series(result: Any, name: str) -> list[tuple[str, pd.DataFrame]]:
