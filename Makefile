@@ -12,7 +12,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
-.PHONY: build libraries bench-libraries demo test validate bench sanitize fuzz compilers format lint docs clean
+.PHONY: build libraries bench-libraries demo test test-cpp test-python validate bench sanitize fuzz compilers format lint docs clean
 
 build: libraries build/build.ninja
 	@cmake --build build -j $(JOBS) --target latecomer_cli _core
@@ -38,7 +38,12 @@ demo: build
 
 test: build $(VENV)/ready-to-test
 	cmake --build build -j $(JOBS)
+	@$(MAKE) --no-print-directory --output-sync -j $(JOBS) test-cpp test-python
+
+test-cpp:
 	build/tests/latecomer_tests --gtest_brief=1
+
+test-python:
 	$(BIN)/pytest
 
 # Starts real brokers on loopback, and takes about ten minutes.
