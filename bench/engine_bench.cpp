@@ -54,8 +54,8 @@ void register_benchmarks() {
   add("experiment/100-a-second", Scenario::load("pubsub-experiment-2020", {{"publisher.rate", 100}}));
   for (const std::string& name : preset_names()) {
     // The brokers' presets are so short that they would measure the set-up.
-    const bool is_lengthened = find_preset(name)->folder.empty();
-    const Scenario scenario = Scenario::load(name, is_lengthened ? Overrides{{"messages", 100'000}} : Overrides{});
+    Scenario scenario = Scenario::load(name);
+    if (find_preset(name)->folder.empty()) scenario = scenario.with({{"messages", 100'000}});
     add("preset/" + name, scenario);
     // So are the cases that follow a few messages.
     if (simulate(scenario, {}).num_events < 1000)

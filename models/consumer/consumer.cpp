@@ -76,7 +76,7 @@ void Consumer::on_skipped(Id id) {
   note_if_idle(delivery.instance);
 }
 
-void Consumer::on_arrived(Id id) {
+LATECOMER_HOT_ACTION void Consumer::on_arrived(Id id) {
   const Id instance = run_.deliveries[id].instance;
   if (instance != no_id && (run_.deliveries[id].orphaned || instances_[instance].state < State::ready)) [[unlikely]] {
     return discard_run(id);
@@ -97,7 +97,7 @@ void Consumer::on_arrived(Id id) {
   if (scaler_ != nullptr) scaler_->on_demand();
 }
 
-inline void Consumer::route(Id delivery) {
+[[gnu::always_inline]] inline void Consumer::route(Id delivery) {
   while (!open_instances_.empty()) {
     const Id id = open_instances_.front();
     Instance& instance = instances_[id];
@@ -149,7 +149,9 @@ void Consumer::on_pending_timeout() {
   if (pending_timer_is_set_) run_.scheduler.at(expiry(), pending_timer_);
 }
 
-inline bool Consumer::handler_fails(Id delivery) { return nacks_() || is_poison_.at(message_of(delivery).sequence); }
+inline bool Consumer::handler_fails(Id delivery) {
+  return nacks_() || (is_poison_.possible() && is_poison_.at(message_of(delivery).sequence));
+}
 
 [[gnu::always_inline]] inline void Consumer::finish(Id id, bool failed, bool did_work) {
   const Id message = run_.deliveries[id].message;
@@ -167,7 +169,7 @@ inline bool Consumer::handler_fails(Id delivery) { return nacks_() || is_poison_
   free_slot(instance, follower);
 }
 
-void Consumer::on_finished(Id id) { finish(id, handler_fails(id)); }
+LATECOMER_HOT_ACTION void Consumer::on_finished(Id id) { finish(id, handler_fails(id)); }
 
 void Consumer::on_metered_finished(Id id) { finish_metered(id, handler_fails(id)); }
 
@@ -221,7 +223,7 @@ inline void Consumer::free_slot(Id instance, Id follower) {
   if (!is_waiting_for_work || !pending_.empty() || !freed.buffer.empty()) fill_slots(instance);
 }
 
-void Consumer::fill_slots(Id id) {
+[[gnu::noinline, gnu::flatten]] void Consumer::fill_slots(Id id) {
   Instance& instance = instances_[id];
   const bool is_ready = instance.state == State::ready;
   while (instance.busy < concurrency_) {

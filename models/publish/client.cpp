@@ -62,7 +62,7 @@ std::unique_ptr<PublishClient> PublishClient::for_republishing(Run& run, const S
   return std::unique_ptr<PublishClient>(new PublishClient(run, settings, own, streams, topic, 1));
 }
 
-void PublishClient::republish(Id message) {
+[[gnu::noinline]] void PublishClient::republish(Id message) {
   const Message& original = run_.messages[message];
   Draft draft{{.sent = run_.now(),
                .key = original.key,
@@ -75,7 +75,7 @@ void PublishClient::republish(Id message) {
   publish(draft);
 }
 
-void PublishClient::add_to_batch(const Draft& draft) {
+[[gnu::noinline]] void PublishClient::add_to_batch(const Draft& draft) {
   const Id source = draft.message.source - first_source_;
   const std::uint64_t key = rules_.batches_by_lane ? std::uint64_t{draft.message.lane} * num_sources_ + source : source;
   Channel& channel = channel_at(key);
@@ -103,7 +103,7 @@ void PublishClient::add_to_batch(const Draft& draft) {
   send_ready(channel);
 }
 
-void PublishClient::on_batch_timer(Id id) {
+LATECOMER_HOT_ACTION void PublishClient::on_batch_timer(Id id) {
   Batch& batch = batches_[id];
   if (batch.due != run_.now()) return;
   if (quotas_ != nullptr) batch.due = quotas_[batch.source].background_runnable(run_.now());
@@ -137,7 +137,7 @@ Time PublishClient::reply_at_client(const Batch& batch, Time arrival) {
 }
 
 /// When the next attempt starts; `never` if the client gives up.
-Time PublishClient::retry_after(Batch& batch, Time failed) {
+[[gnu::noinline]] Time PublishClient::retry_after(Batch& batch, Time failed) {
   const auto longest = static_cast<double>(rules_.retry_max_delay);
   batch.retry_delay = std::min(
       longest, batch.retries == 0 ? static_cast<double>(rules_.retry_delay) : batch.retry_delay * rules_.retry_factor);

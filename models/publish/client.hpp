@@ -56,7 +56,7 @@ class PublishClient {
   void run_on(std::vector<CpuQuota>& quotas) { quotas_ = quotas.data(); }
 
   /// Numbers the draft, which has its send time, key, source, size, tenant and lineage.
-  void publish(Draft& draft) {
+  [[gnu::always_inline]] void publish(Draft& draft) {
     assign_lane(draft.message);
     topic_.number(draft.message);
     if (!is_plain_) return add_to_batch(draft);

@@ -137,12 +137,12 @@ inline Message Publisher::compose(Id source) {
           .tenant = first_tenant_ + tenants_()};
 }
 
-inline void Publisher::publish(Draft& draft) {
+[[gnu::always_inline]] inline void Publisher::publish(Draft& draft) {
   draft.lineage = {run_.count_message(), draft.message.sent};
   client_.publish(draft);
 }
 
-void Publisher::on_due(Id loop) {
+LATECOMER_HOT_ACTION void Publisher::on_due(Id loop) {
   const Time now = run_.now();
   if (!run_.may_publish_at(now)) [[unlikely]]
     return run_.end_publishing();
@@ -169,7 +169,7 @@ void Publisher::on_due(Id loop) {
   schedule(loop, next);
 }
 
-void Publisher::continue_burst(Id burst) {
+[[gnu::noinline]] void Publisher::continue_burst(Id burst) {
   const Time time = later(run_.now(), burst_gap_.delay());
   if (--bursts_[burst].remaining > 0 && run_.may_publish_at(time)) return run_.scheduler.at(time, burst_due_, burst);
   bursts_.remove(burst);

@@ -34,19 +34,19 @@ void Ledger::show(const Sighting& sighting) {
   for (Observer* observer : observers_) observer->observe(sighting);
 }
 
-bool Ledger::reach_with_twins(const Message& message, Stage stage) {
+[[gnu::noinline]] bool Ledger::reach_with_twins(const Message& message, Stage stage) {
   std::uint8_t& reached = twins_.at(message.sequence).reached;
   const auto bit = static_cast<std::uint8_t>(stage);
   return (std::exchange(reached, static_cast<std::uint8_t>(reached | bit)) & bit) == 0;
 }
 
-void Ledger::pass(Id delivery, Message& message, Stage stage, bool failed) {
+[[gnu::noinline]] void Ledger::pass(Id delivery, Message& message, Stage stage, bool failed) {
   const bool is_first = !failed && reach(message, stage);
   if (observed_stage_ == stage && !failed) measure_order(message, is_first);
   show({delivery, message, stage, is_first, failed, Cause::first});
 }
 
-Cause Ledger::count_duplicate(Id delivery, const Message& message, bool copy_has_started) {
+[[gnu::noinline]] Cause Ledger::count_duplicate(Id delivery, const Message& message, bool copy_has_started) {
   Cause cause = run_.deliveries[delivery].cause;
   // An attempt that its own redelivery overtook is a repeat for that redelivery's reason.
   if (cause == Cause::first || cause == Cause::rejected) cause = message.cause;
@@ -56,7 +56,7 @@ Cause Ledger::count_duplicate(Id delivery, const Message& message, bool copy_has
   return cause;
 }
 
-void Ledger::enter_rarely(const Message& message) {
+[[gnu::noinline]] void Ledger::enter_rarely(const Message& message) {
   for (Observer* observer : observers_) observer->entered(message);
   if (!message.has(Mark::retried)) return;
   Twins& twins = twins_[message.sequence];
@@ -64,7 +64,7 @@ void Ledger::enter_rarely(const Message& message) {
   ++twins.num_unsettled;
 }
 
-void Ledger::settle_rarely(const Message& message, Outcome outcome) {
+[[gnu::noinline]] void Ledger::settle_rarely(const Message& message, Outcome outcome) {
   for (Observer* observer : observers_) observer->settled(message, outcome);
   if (!message.has(Mark::retried)) {
     ++outcomes_[std::to_underlying(outcome)];
@@ -75,7 +75,7 @@ void Ledger::settle_rarely(const Message& message, Outcome outcome) {
   twins.outcome = std::min(twins.outcome, outcome);
 }
 
-void Ledger::release_rarely(const Message& message) {
+[[gnu::noinline]] void Ledger::release_rarely(const Message& message) {
   if (message.has(Mark::retried)) {
     --twins_.at(message.sequence).num_copies;
     return retire_twins_if_done(message.sequence);
@@ -83,7 +83,7 @@ void Ledger::release_rarely(const Message& message) {
   for (Observer* observer : observers_) observer->retired(message.sequence);
 }
 
-void Ledger::close_twins(const Message& message) {
+[[gnu::noinline]] void Ledger::close_twins(const Message& message) {
   twins_[message.sequence].is_closed = true;
   retire_twins_if_done(message.sequence);
 }
@@ -96,7 +96,7 @@ void Ledger::retire_twins_if_done(std::int64_t sequence) {
   for (Observer* observer : observers_) observer->retired(sequence);
 }
 
-void Ledger::drop_acked(Message& message) {
+[[gnu::noinline]] void Ledger::drop_acked(Message& message) {
   if (message.has(Mark::dropped)) return;
   message.set(Mark::dropped);
   if (!message.has(Mark::settled)) return;
@@ -108,7 +108,7 @@ void Ledger::drop_acked(Message& message) {
   }
 }
 
-void Ledger::add_checkpoint() {
+[[gnu::noinline]] void Ledger::add_checkpoint() {
   // A backlog from before the run is no growth.
   if (run_.now() > 0) checkpoints_.push_back({num_entered_, backlog_});
   next_checkpoint_ += next_checkpoint_ / 8 + 1;

@@ -85,7 +85,7 @@ class Ledger {
     if (is_watched(Stage::arrival)) [[unlikely]]
       pass(delivery, message, Stage::arrival, false);
   }
-  void started(Id delivery, Message& message) {
+  [[gnu::always_inline]] void started(Id delivery, Message& message) {
     const bool copy_has_started = message.has(Stage::start);
     const bool is_first = reach(message, Stage::start);
     overlapping_ += static_cast<std::int64_t>(message.running++ != 0);
@@ -155,7 +155,7 @@ class Ledger {
       return reach_with_twins(message, stage);
     return is_new;
   }
-  void measure_order(const Message& message, bool is_first) {
+  [[gnu::always_inline]] void measure_order(const Message& message, bool is_first) {
     if (feeds_tally_) tally_.add(message.sequence + 1);
     if (is_first && is_measured(message)) order_.add({message.sequence, message.sent, message.key, message.source});
   }

@@ -69,7 +69,7 @@ class PushDispatcher final : public Dispatcher {
     update_allowance();
   }
 
-  void dispatch() override {
+  [[gnu::flatten]] void dispatch() override {
     while (may_send()) {
       const Id message = subscription_.take();
       if (message == no_id) return;
@@ -77,7 +77,7 @@ class PushDispatcher final : public Dispatcher {
     }
   }
 
-  bool forward(Id message) override {
+  [[gnu::flatten]] bool forward(Id message) override {
     if (!may_send()) return false;
     send(message);
     return true;

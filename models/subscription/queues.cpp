@@ -35,6 +35,7 @@ class OldestFirst {
   explicit OldestFirst(Subscription& /*subscription*/) {}
   void push(Id message) { messages_.push(message); }
   Id pop() { return messages_.pop(); }
+  Id likely_next() { return messages_.front(); }
 
  private:
   Ring<Id> messages_;
@@ -54,6 +55,7 @@ class ShuffledBlocks {
     --left_in_block_;
     return messages_.pop();
   }
+  Id likely_next() { return messages_.front(); }
 
  private:
   void choose_block() {
@@ -86,6 +88,7 @@ class TenantsInTurn {
     if (!queues_[tenant].empty()) turns_.push(tenant);
     return message;
   }
+  Id likely_next() { return queues_[turns_.front()].front(); }
 
  private:
   const Pool<Message>& messages_;
@@ -106,7 +109,16 @@ class Queue final : public Store {
   }
   Id take() override {
     --num_ready_;
-    return returned_.empty() ? order_.pop() : take_returned();
+    if (!returned_.empty()) [[unlikely]]
+      return take_returned();
+    const Id message = order_.pop();
+    // A deep backlog has long since left the cache. A message can lie across two lines.
+    if (num_ready_ > deep_backlog) {
+      const Message& next = subscription_.run().messages[order_.likely_next()];
+      __builtin_prefetch(&next.sequence);
+      __builtin_prefetch(&next.marks);
+    }
+    return message;
   }
   void put_back(Id id) override {
     const Message& message = subscription_.run().messages[id];
@@ -118,6 +130,8 @@ class Queue final : public Store {
   }
 
  private:
+  static constexpr std::size_t deep_backlog = 1000;
+
   using Ranked = std::pair<std::int64_t, Id>;
 
   [[gnu::noinline]] Id take_returned() {

@@ -86,7 +86,7 @@ void Subscription::preload(const Draft& draft) {
   store_->add(id);
 }
 
-void Subscription::on_enqueued(Id message) {
+LATECOMER_HOT_ACTION void Subscription::on_enqueued(Id message) {
   if (store_->is_empty_queue() && is_live(run_.messages[message]) && dispatcher_->forward(message)) return;
   store_->add(message);
   wake();
@@ -111,7 +111,7 @@ void Subscription::move_deadline(Id id, Time deadline) {
   delivery.lease = leases_.set(deadline, id);
 }
 
-void Subscription::fail(Id delivery, Cause cause) {
+[[gnu::noinline]] void Subscription::fail(Id delivery, Cause cause) {
   run_.deliveries[delivery].reply = Reply::fail;
   run_.deliveries[delivery].failure = cause;
   dispatcher_->reply(delivery);
@@ -127,7 +127,7 @@ inline bool Subscription::forgets_ack() {
   return true;
 }
 
-void Subscription::on_replied(Id id) {
+LATECOMER_HOT_ACTION void Subscription::on_replied(Id id) {
   Delivery& delivery = run_.deliveries[id];
   const Id message = delivery.message;
   const bool acked = delivery.reply == Reply::ack;

@@ -61,7 +61,7 @@ void Forwarders::resize(double count) {
   while (forwarders_.size() < wanted) forwarders_.push_back({latency_.delay(), 0, -never});
 }
 
-void Forwarders::rescale(Time time) {
+[[gnu::noinline]] void Forwarders::rescale(Time time) {
   resize(std::ceil(messages_in_period_ / to_seconds(time - period_start_) / capacity_));
   period_start_ = time;
   messages_in_period_ = 0;

@@ -14,7 +14,7 @@ void register_topic(Catalog& catalog) {
 Topic::Topic(Run& run, const Section& section, Id fan_out)
     : run_(run), forwarders_(Draws(run, section)), fan_out_(fan_out), section_(section) {}
 
-void Topic::store(Draft& draft, Time time) {
+[[gnu::flatten]] void Topic::store(Draft& draft, Time time) {
   draft.lineage.published = time;
   for (Subscription* subscription : subscriptions_) subscription->offer(draft, time);
   if (draft.message.has(Mark::retried)) return;

@@ -16,6 +16,8 @@ namespace latecomer {
 /// never affects the order.
 class EventQueue {
  public:
+  EventQueue() { slots_[num_slots] = {}; }
+
   /// The time of the last event popped.
   Time now() const { return now_; }
 
@@ -32,6 +34,8 @@ class EventQueue {
   /// Whether there is an event. If so, `next_time` and then `pop` must come before the next push.
   bool has_next() { return first_slot_ != num_slots || open_next_epoch(); }
   Time next_time() const { return slots_[first_slot_].time; }
+  /// That of the next event as things stand; 0 at the end of an epoch.
+  Id likely_action() const { return slots_[first_slot_].action & ~has_list; }
   Event pop() {
     const Event event = take_first();
     now_ = event.time;
@@ -128,7 +132,7 @@ class EventQueue {
   std::vector<Event> unplaced_;
   std::array<std::uint64_t, num_slots / 64 + 1> used_slots_{};  ///< The last word stays zero.
   // Left uninitialised, and read only where a bit says so.
-  std::array<Event, num_slots> slots_;
+  std::array<Event, num_slots + 1> slots_;
   std::array<Id, num_slots> last_links_;
 };
 

@@ -4,7 +4,11 @@
 
 namespace latecomer {
 
+// The CPU cannot predict which function an event calls, and stalls until it has loaded the address. So that is loaded
+// an event ahead, which leaves only a check that it can predict: that nothing was scheduled in between.
 bool Scheduler::advance(int num_events) {
+  Id expected = no_id;
+  Function function = nullptr;
   for (; num_events > 0; --num_events) {
     if (!queue_.has_next()) [[unlikely]]
       return false;
@@ -16,7 +20,10 @@ bool Scheduler::advance(int num_events) {
     }
     const Event event = queue_.pop();
     const Target& target = targets_[event.action];
-    target.function(target.object, event.argument);
+    if (event.action != expected) [[unlikely]]
+      function = target.function;
+    expected = queue_.likely_action();
+    std::exchange(function, targets_[expected].function)(target.object, event.argument);
   }
   return true;
 }

@@ -6,6 +6,17 @@
 
 #include "sim/engine/event_queue.hpp"
 
+// The event loop keeps almost nothing in registers, so what it calls need not save any.
+#if __has_cpp_attribute(gnu::no_callee_saved_registers)
+#define LATECOMER_SAVES_NO_REGISTERS __attribute__((no_callee_saved_registers))
+#else
+#define LATECOMER_SAVES_NO_REGISTERS
+#endif
+
+/// For the definition of a method that is bound, and that every message passes through: all that it calls is inlined,
+/// except what is marked `noinline`.
+#define LATECOMER_HOT_ACTION [[gnu::always_inline, gnu::flatten]] inline
+
 namespace latecomer {
 
 /// A member function that events can call; made by `Scheduler::bind`.
@@ -52,13 +63,14 @@ class Scheduler {
   std::size_t bytes() const { return queue_.size() * sizeof(Event); }
 
  private:
+  using Function = void(LATECOMER_SAVES_NO_REGISTERS*)(void*, Id);
   struct Target {
-    void (*function)(void*, Id);
+    Function function;
     void* object;
   };
 
   template <auto Method, class Object>
-  static void call(void* object, Id argument) {
+  LATECOMER_SAVES_NO_REGISTERS static void call(void* object, Id argument) {
     if constexpr (std::is_invocable_v<decltype(Method), Object*>) {
       (static_cast<Object*>(object)->*Method)();
     } else {

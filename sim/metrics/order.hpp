@@ -22,7 +22,7 @@ struct Arrival {
 /// How far out of order first copies come: overall, within keys and within sources.
 class OrderMetrics {
  public:
-  void add(const Arrival& arrival) {
+  [[gnu::always_inline]] void add(const Arrival& arrival) {
     ++count_;
     reordered_ += is_behind(newest_, arrival.sequence);
     key_reordered_ += is_behind(newest_of_key_[arrival.key], arrival.sequence);

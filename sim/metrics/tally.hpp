@@ -26,10 +26,7 @@ class Tally {
   }
 
   std::int64_t swap_max(std::int64_t counter) { return std::exchange(max_, counter); }
-  /// A sum, since std::min compiles to a branch that cannot be predicted.
-  void count_lateness(std::int64_t lateness) {
-    ++late_[std::size_t{lateness > 0} + std::size_t{lateness > 1} + std::size_t{lateness > 2}];
-  }
+  void count_lateness(std::int64_t lateness) { ++late_[static_cast<std::size_t>(std::min<std::int64_t>(lateness, 3))]; }
   std::int64_t increment_total() { return ++total_; }
   std::int64_t swap_last(std::int64_t counter) { return std::exchange(last_, counter); }
   void mark(std::int64_t counter, std::int64_t last, std::int64_t total) {

@@ -86,7 +86,7 @@ const Distribution& Distribution::exponential() {
   return unit;
 }
 
-double Distribution::computed(std::uint64_t bits) const {
+[[gnu::noinline]] double Distribution::computed(std::uint64_t bits) const {
   if (shape_->parts.empty()) return shape_->at(tail_at(Stream::to_uniform(bits) / 2, (bits & 1) != 0));
   const std::vector<double>& shares = shape_->cumulative_shares;
   const auto chosen = std::upper_bound(shares.begin(), shares.end(), Stream::to_uniform(bits));
