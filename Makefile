@@ -88,7 +88,8 @@ bench: bench-libraries build $(VENV)/ready-to-test
 	cmake -DLATECOMER_BENCH=ON build && cmake --build build -j $(JOBS)
 	$(if $(BASELINE),$(CXX) -O3 -std=c++20 $(BASELINE) -o build/baseline)
 	$(BIN)/python bench/engines.py $(if $(BASELINE),build/baseline)
-	build/bench/latecomer_bench
+	build/bench/latecomer_bench --benchmark_repetitions=5 --benchmark_enable_random_interleaving \
+	  --benchmark_display_aggregates_only | grep _median | sort
 	$(BIN)/python bench/scale.py
 	$(BIN)/python bench/product.py
 

@@ -5,8 +5,9 @@ reordered_pct and latency_mean_ms. With it, variants of the workload are timed a
 """
 
 import sys
+from functools import partial
 
-from measuring import PIPELINE, ROOT, SCRIPT, Measurement, measure, run
+from measuring import PIPELINE, ROOT, SCRIPT, Measurement, in_turn, measure, run
 
 # Rate, window and handlers. From the fourth on, the window or the handlers are often or always full.
 VARIANTS = [
@@ -33,17 +34,19 @@ def check(name: str, theirs: Measurement, ours: Measurement, tolerance: float) -
 
 def compare_engines(baseline: str | None) -> None:
     """Print each engine's speed, and how many times as fast latecomer is."""
-    ours = run(PIPELINE, {"messages": 10_000_000}, repeats=3)
+    native = partial(run, PIPELINE, {"messages": 10_000_000})
+    jobs = [native, partial(native, program=SCRIPT), *([partial(measure, baseline, 2_000_000)] if baseline else [])]
+    ours, from_python, *yardstick = in_turn(*jobs)
     engines = {
         "latecomer": (10_000_000, ours),
-        "latecomer, from Python": (10_000_000, run(PIPELINE, {"messages": 10_000_000}, program=SCRIPT, repeats=3)),
+        "latecomer, from Python": (10_000_000, from_python),
         "SimPy": (100_000, measure(sys.executable, ROOT / "bench/engines/simpy_pipeline.py", 100_000)),
     }
     if (ns3 := ROOT / "build/bench/ns3_pipeline").exists():
         tries = [measure(ns3, 500_000, f"ns3::{kind}Scheduler") for kind in ("Map", "Heap", "List")]
         engines["ns-3, best scheduler"] = (500_000, min(tries, key=lambda each: each.cpu_s))
     if baseline:
-        engines["baseline"] = (2_000_000, measure(baseline, 2_000_000, repeats=3))
+        engines["baseline"] = (2_000_000, yardstick[0])
     print(f"{'engine':24} messages/s  latecomer is   reordered_pct / ours   latency_mean_ms / ours")
     for name, (count, theirs) in engines.items():
         ratio = (theirs.cpu_s / count) / (ours.cpu_s / 10_000_000)
@@ -56,8 +59,9 @@ def compare_variants(baseline: str) -> None:
     for rate, window, handlers in VARIANTS:
         settings = {"messages": 2_000_000, "publisher.rate": rate, "consumer.concurrency": handlers}
         settings |= {"subscription.window.initial": window, "subscription.window.max": window}
-        ours = run(PIPELINE, settings, repeats=3)
-        theirs = measure(baseline, 2_000_000, rate, window, handlers, repeats=3)
+        ours, theirs = in_turn(
+            partial(run, PIPELINE, settings), partial(measure, baseline, 2_000_000, rate, window, handlers), rounds=3
+        )
         agreement = check(f"the baseline at {rate}/s", theirs, ours, 0.05)
         print(f"{rate:7} {window:7} {handlers:9} {theirs.cpu_s / ours.cpu_s:12.2f}x    {agreement}")
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +42,12 @@ def measure(*command: object, repeats: int = 1) -> Measurement:
                 sys.exit(f"{command} failed: {errors.read()}")
             tries.append(Measurement(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read(1 << 16)))
     return min(tries, key=lambda each: each.cpu_s)
+
+
+def in_turn(*jobs: Callable[[], Measurement], rounds: int = 5) -> list[Measurement]:
+    """Return the quickest try of each job. They take turns, since a shared machine's speed drifts."""
+    tries = [[job() for job in jobs] for _ in range(rounds)]
+    return [min(each, key=lambda one: one.cpu_s) for each in zip(*tries, strict=True)]
 
 
 def sets(settings: dict[str, object]) -> list[str]:
