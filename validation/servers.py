@@ -19,10 +19,10 @@ START_SECONDS = 180
 
 
 def install(broker: str) -> None:
-    """Install what the broker needs and the machine lacks."""
-    packages = ["rabbitmq-server"] if broker == "rabbitmq" else ["maven"]  # Maven brings Java.
-    subprocess.run([HERE.parent / "scripts" / "install-packages", *packages], check=True)
-    if broker == "kafka":
+    """Install what the broker needs and the machine lacks. Kafka needs Java 25 and Maven 3.10 to be there."""
+    if broker == "rabbitmq":
+        subprocess.run([HERE.parent / "scripts" / "install-packages", "rabbitmq-server"], check=True)
+    else:
         copy = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={KAFKA_JARS}"]
         subprocess.run(["mvn", "--batch-mode", "--quiet", "--file", HERE / "pom.xml", *copy], check=True)
 
