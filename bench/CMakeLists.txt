@@ -1,6 +1,6 @@
 set(BENCHMARK_ENABLE_TESTING OFF)
 set(BENCHMARK_ENABLE_INSTALL OFF)
-use_package(benchmark ${github}/google/benchmark/archive/refs/tags/v1.7.1.tar.gz)
+use_package(benchmark ${github}/google/benchmark/archive/refs/tags/v1.9.5.tar.gz)
 add_executable(latecomer_bench engine_bench.cpp)
 target_link_libraries(latecomer_bench PRIVATE latecomer benchmark::benchmark)
 

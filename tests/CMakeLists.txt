@@ -1,5 +1,5 @@
 set(INSTALL_GTEST OFF)
-use_package(GTest ${github}/google/googletest/archive/refs/tags/release-1.12.1.tar.gz)
+use_package(GTest ${github}/google/googletest/archive/refs/tags/v1.18.0.tar.gz)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS sim/*.cpp models/*.cpp cli/*.cpp support/*.cpp)
 add_executable(latecomer_tests ${test_sources})

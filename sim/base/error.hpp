@@ -20,7 +20,7 @@ class Interrupted : public std::runtime_error {
 
 template <class... Arguments>
 [[noreturn]] void refuse(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
-  throw InputError(format_arguments(pattern, fmt::make_format_args(arguments...)));
+  throw InputError(text(pattern, std::forward<Arguments>(arguments)...));
 }
 
 }  // namespace latecomer

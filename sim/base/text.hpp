@@ -17,7 +17,11 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
 /// fmt::format, with its implementation compiled once: builds stay quick and the wheel needs no libfmt.
 template <class... Arguments>
 std::string text(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
+#if FMT_VERSION >= 100000
+  return format_arguments(pattern.get(), fmt::make_format_args(arguments...));
+#else  // Debian 12's
   return format_arguments(pattern, fmt::make_format_args(arguments...));
+#endif
 }
 
 std::string lower_case(std::string_view words);

@@ -50,7 +50,7 @@ struct Evaluations {
     statistics.rightCols(more.scores.cols()) = more.statistics;
   }
   Evaluations only(const Indexes& members) const {
-    return {scores(Eigen::all, members), statistics(Eigen::all, members)};
+    return {scores(Eigen::indexing::all, members), statistics(Eigen::indexing::all, members)};
   }
 };
 
@@ -112,7 +112,8 @@ class Smoother {
     }
     if (!effort.drops_strays) return conclude(scores);
     const auto first_draw = num_rounds * static_cast<std::size_t>(scores.cols());
-    return conclude(scores(Eigen::all, without_strays(to_matrix(evaluate(values_of(scores), first_draw, 1)))));
+    return conclude(
+        scores(Eigen::indexing::all, without_strays(to_matrix(evaluate(values_of(scores), first_draw, 1)))));
   }
 
  private:
@@ -220,7 +221,7 @@ class Smoother {
   /// The members' scores, given the targets in `rows`.
   Matrix moved(const Indexes& rows, double* found_discrepancy) const {
     if (rows.empty()) return starts_;
-    const Matrix slopes = slopes_(rows, Eigen::all);
+    const Matrix slopes = slopes_(rows, Eigen::indexing::all);
     const Matrix expected = times_transpose(slopes, slopes) + noise_(rows, rows);
     const Vector surprise = surprise_(rows);
     const auto widened_by = [&](double discrepancy) {
@@ -236,7 +237,7 @@ class Smoother {
       discrepancy = std::max(1.15 * discrepancy, 0.002);
     }
     if (found_discrepancy != nullptr) *found_discrepancy = discrepancy;
-    const Matrix misses = misses_(rows, Eigen::all) + discrepancy * misfit_draws_(rows, Eigen::all);
+    const Matrix misses = misses_(rows, Eigen::indexing::all) + discrepancy * misfit_draws_(rows, Eigen::indexing::all);
     const Matrix gain = solve(widened_by(discrepancy), slopes).transpose();
     // Beyond this a score is at its bound, where the simulator no longer responds to it.
     constexpr double farthest = 4;
