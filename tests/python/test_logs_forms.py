@@ -304,3 +304,9 @@ def test_the_command_picks_rows_draws_and_sizes_a_buffer(cli, saved, tmp_path):
 def test_coarse_times_are_named(saved):
     log = lc.analyze(saved(respelled(lambda time: f"{time:%F %T}")), sent="sent")
     assert sum("too coarse" in caveat for caveat in log.caveats) == 2
+
+
+def test_gzip_that_expands_hugely_is_judged_by_its_start(tmp_path):
+    (tmp_path / "log.gz").write_bytes(gzip.compress(b"\n" * 10_000_000) * 100)
+    with pytest.raises(lc.InputError, match=r"expands 1,0\d\d times"):
+        lc.analyze(tmp_path / "log.gz")

@@ -2,10 +2,11 @@
 
 import glob
 import gzip
+import io
 import os
 import re
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from latecomer._core import InputError
 from latecomer._logs.delimited import Delimited, find_header
@@ -65,10 +66,13 @@ def local_file(name: str, context: Context) -> File:
 
 def _expansion(path: str) -> float:
     """Estimate from its start how many times larger a gzip file is once unpacked."""
-    with open(path, "rb") as packed, gzip.open(packed) as stream:
-        while packed.tell() < 200_000 and stream.tell() < 10**8 and stream.read(1 << 20):
-            pass
-        return stream.tell() / packed.tell()
+    with open(path, "rb") as packed:
+        start = packed.read(200_000)
+    unpacked = 0
+    with gzip.open(io.BytesIO(start)) as stream, suppress(EOFError):
+        while block := stream.read1(1 << 20):
+            unpacked += len(block)
+    return unpacked / len(start)
 
 
 def open_source(file: File, context: Context) -> Source | str | None:
